@@ -81,6 +81,7 @@ var simLayers = [][]string{
 	{"command"},
 	{"exec", "graph"},
 	{"deadlock", "mempool"},
+	{"allocator"},
 	{"driver"},
 }
 

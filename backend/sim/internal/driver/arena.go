@@ -3,7 +3,6 @@ package driver
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/check/piece"
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/cu"
@@ -21,12 +20,12 @@ type arena struct {
 func (c *gpuContext) NewArena(ptr cu.DevicePtr, bytes int, config cu.ArenaConfig) (cu.Arena, error) {
 	return get(c, "Context.NewArena", func() (cu.Arena, error) {
 		d, a := c.drv, &arena{owner: c}
-		p, err := d.resolve(ptr)
+		p, err := d.mem.Resolve(ptr)
+		if err == nil {
+			err = p.CheckUnfreed()
+		}
 		if err != nil {
 			return nil, err
-		}
-		if p.freeing {
-			return nil, apierr.Invalid("%v was freed already", p)
 		}
 		if d.Arenas == nil {
 			d.checker.Pieces = piece.New(d.checker.Log, d.Host, exec.Values{Machine: &d.Machine})
@@ -34,25 +33,13 @@ func (c *gpuContext) NewArena(ptr cu.DevicePtr, bytes int, config cu.ArenaConfig
 				d.Log("kernels are not held to the pieces of arenas: that needs the use-after-free check too")
 			}
 		}
-		if a.pieces, err = d.checker.Pieces.Open(a, d.Here(), ptr, bytes, p.info(), config.Direct); err != nil {
+		if a.pieces, err = d.checker.Pieces.Open(a, d.Here(), ptr, bytes, p.Info(), config.Direct); err != nil {
 			return nil, err
 		}
 		c.adopt(a, "arena")
 		a.SetLabel(config.Label)
 		return a, nil
 	})
-}
-
-// endArenas is for a call that frees a. Those of a mapping last as long as its reservation.
-func (a *allocation) endArenas() {
-	if a.mapping == nil {
-		a.dev.drv.checker.Pieces.Free(a.Addr, a.Size)
-	}
-}
-
-// PartAt implements [effect.Parts].
-func (d *driver) PartAt(addr cu.DevicePtr) (effect.Subject, cu.DevicePtr, int) {
-	return d.checker.Pieces.PartAt(addr)
 }
 
 func (a *arena) As(target any) bool { return as(a, target) }

@@ -1,11 +1,8 @@
 package driver
 
 import (
-	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
-	"github.com/cutwin/cutwin/backend/sim/internal/check"
-	"github.com/cutwin/cutwin/backend/sim/internal/command"
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/memory"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/array"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -15,58 +12,12 @@ type (
 	mipmapBase struct{ cu.UnimplementedMipmap }
 )
 
-// storage is the texels of an array or a mipmap.
-type storage struct {
-	command.Storage
-	handle *handle
-	own    *memory.Block // nil if it is mapped
-}
-
-func (s *storage) String() string { return s.handle.String() }
-
-// Labels implements [effect.Subject].
-func (s *storage) Labels() []string { return s.handle.Labels() }
-
-// NameRange implements [effect.RangeNamer].
-func (s *storage) NameRange(lo, hi int) effect.Text {
-	if s.Mapped() {
-		return effect.Textf("the mapping of %s of %v", s.NameTile(lo), s)
-	}
-	return effect.Textf("%s from %s of %v", effect.Count(hi-lo, "byte"), s.NameTexel(lo), s)
-}
-
 // adoptStorage makes ch, the handle of a new array, a child of c.
-func (c *gpuContext) adoptStorage(ch child, kind string, a *array.Array) (*storage, error) {
-	dev := c.core.dev
-	if err := dev.makeRoom(a.OwnBytes()); err != nil {
-		return nil, apierr.Within(err, "%v", a.Desc())
-	}
-	dev.used += memory.Footprint(a.OwnBytes())
-	c.adopt(ch, kind)
-	s := &storage{handle: ch.base()}
-	if s.Array = a; !s.Mapped() {
-		s.own = c.drv.Budget.NewBlock(a.OwnBytes())
-		a.Own(s.own)
-	}
-	s.Region = effect.Region{Name: s, Size: a.Bytes(), Made: s.handle.made, Shared: true}
-	if c.drv.checker.Track(&s.Region); a.PastReach() {
-		c.drv.checker.PastReach(&s.Region, a.NameTexel(array.SampleReach))
-	}
-	return s, nil
-}
-
-func (s *storage) release() {
-	d := s.handle.drv
-	s.handle.core.dev.used -= memory.Footprint(s.OwnBytes())
-	if d.markFreed(&s.Region, d.Here()); s.own != nil {
-		s.own.Reset()
-		s.own.Release()
-	}
-	s.Forget()
-	check.Forget(&s.Region)
-	for _, pool := range s.Pools {
-		pool.Release()
-	}
+func (c *gpuContext) adoptStorage(ch child, kind string, a *array.Array) (*allocator.Storage, error) {
+	return c.core.dev.mem.NewStorage(a, func() effect.Subject {
+		c.adopt(ch, kind)
+		return ch.base()
+	})
 }
 
 // closeWaiting is the Close of a handle that work may be using.
@@ -84,7 +35,7 @@ func (h *handle) closeWaiting(op string, ch child) error {
 type gpuArray struct {
 	arrayBase
 	handle
-	store *storage
+	store *allocator.Storage
 	level *array.Level
 	// owner is nil for a level.
 	owner *gpuContext
@@ -117,7 +68,7 @@ func (a *gpuArray) heldBytes() int { return a.store.OwnBytes() }
 
 func (a *gpuArray) drop() {
 	a.owner.disown(a)
-	a.store.release()
+	a.store.Release()
 }
 
 func (a *gpuArray) Close() error {
@@ -131,7 +82,7 @@ func (a *gpuArray) Close() error {
 type mipmap struct {
 	mipmapBase
 	handle
-	store  *storage
+	store  *allocator.Storage
 	owner  *gpuContext
 	levels []*gpuArray // nil until asked for
 }
@@ -180,7 +131,7 @@ func (m *mipmap) drop() {
 		}
 	}
 	m.owner.disown(m)
-	m.store.release()
+	m.store.Release()
 }
 
 func (m *mipmap) Close() error { return m.closeWaiting("cuMipmappedArrayDestroy", m) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/check"
 	"github.com/cutwin/cutwin/backend/sim/internal/device"
@@ -20,7 +21,7 @@ type contextCore struct {
 	dev     *gpuDevice
 	flags   cu.ContextFlags
 	handles map[*gpuContext]struct{}
-	memory  map[*allocation]struct{}
+	mem     allocator.Context
 
 	legacy *streamCore
 	// sinceLegacy holds the blocking streams that got work after the legacy stream did.
@@ -30,16 +31,16 @@ type contextCore struct {
 
 	cacheConfig cu.CacheConfig
 	libraries   map[*library]*module
-	heapUsed    int
 	windows     check.Windows
 }
 
 func (d *gpuDevice) newCore(flags cu.ContextFlags) *contextCore {
 	c := &contextCore{
 		Context: d.drv.NewContext(d.Device), dev: d, flags: flags,
-		handles: map[*gpuContext]struct{}{}, memory: map[*allocation]struct{}{}, libraries: map[*library]*module{},
-		sinceLegacy: exec.NewFrontier(1), windows: check.Windows{Log: d.drv.checker.Log, Find: d.drv.regionAt},
+		handles: map[*gpuContext]struct{}{}, libraries: map[*library]*module{},
+		sinceLegacy: exec.NewFrontier(1), windows: check.Windows{Log: d.drv.checker.Log, Find: d.drv.mem.RegionAt},
 	}
+	c.mem = d.mem.NewContext(c.Context)
 	c.legacy = c.newStreamCore(cu.StreamConfig{Blocking: true})
 	d.drv.contexts = append(d.drv.contexts, c)
 	return c
@@ -60,11 +61,7 @@ func (c *contextCore) destroy() {
 	for h := range c.handles {
 		h.drop()
 	}
-	for a := range c.memory {
-		d.release(a)
-	}
-	d.trimPools()
-	d.resetLingering()
+	c.mem.Destroy()
 	d.contexts = slices.DeleteFunc(d.contexts, func(other *contextCore) bool { return other == c })
 	if c.dev.primary == c {
 		c.dev.primary, c.dev.primaryFlags = nil, 0
@@ -97,6 +94,7 @@ func (c *contextCore) reportUntold() {
 type gpuContext struct {
 	contextBase
 	handle
+	mem           allocator.Owner
 	children      map[child]struct{}
 	defaultStream *stream
 	closing       bool
@@ -105,6 +103,7 @@ type gpuContext struct {
 func (c *contextCore) newHandle() *gpuContext {
 	h := &gpuContext{children: map[child]struct{}{}}
 	h.init(c, "context")
+	h.mem = allocator.Owner{Context: &c.mem, Handle: h}
 	h.defaultStream = &stream{owner: h, streamCore: c.legacy}
 	h.defaultStream.drv, h.defaultStream.core, h.defaultStream.kind = h.drv, c, "stream"
 	c.handles[h] = struct{}{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/device"
 	"github.com/cutwin/cutwin/backend/sim/internal/loader"
@@ -14,19 +15,10 @@ type gpuDevice struct {
 	cu.UnimplementedDevice
 	*device.Device
 	drv *driver
+	mem *allocator.Device
 
-	used         int
-	graphs       graphPool
 	primary      *contextCore // nil while nobody retains it
 	primaryFlags cu.ContextFlags
-}
-
-// card returns what d is, or nil for the host.
-func (d *gpuDevice) card() *device.Device {
-	if d == nil {
-		return nil
-	}
-	return d.Device
 }
 
 func (d *gpuDevice) As(target any) bool { return as(d, target) }
@@ -116,16 +108,4 @@ func (d *gpuDevice) NewContext(flags cu.ContextFlags) (cu.Context, error) {
 
 func (d *gpuDevice) target() loader.Target {
 	return loader.Target{Device: d.Device, StandIns: d.drv.config.StandInArgs}
-}
-
-// deviceAt returns the device at a location, or nil for the host.
-func (d *driver) deviceAt(l cu.Location) (*gpuDevice, error) {
-	return d.handleOf(d.config.Devices.At(l))
-}
-
-func (d *driver) handleOf(dev *device.Device, err error) (*gpuDevice, error) {
-	if dev == nil {
-		return nil, err
-	}
-	return d.devices[dev.Ordinal], err
 }

@@ -7,17 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/check"
 	"github.com/cutwin/cutwin/backend/sim/internal/deadlock"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/hb"
-	"github.com/cutwin/cutwin/backend/sim/internal/machine"
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
-	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/simext"
@@ -54,16 +53,15 @@ type driver struct {
 	exec.Machine
 	host    hb.Host
 	checker check.Checker
+	mem     allocator.Allocator
 	waits   deadlock.Detector
 
-	contexts []*contextCore
-	pinned   int
-	pools    pools
-	shares   share.Files
-	lastID   effect.Counter
-	children map[child]struct{}
-	captures []*capture
-	closed   bool
+	contexts                   []*contextCore
+	defaultPools, currentPools map[cu.PoolKind]*pool
+	lastID                     effect.Counter
+	children                   map[child]struct{}
+	captures                   []*capture
+	closed                     bool
 	// thread is set when the calls come from C.
 	thread simext.Thread
 	// saidIsotropic is set once the log has said that anisotropy is not simulated.
@@ -77,7 +75,7 @@ func New(c Config) cu.Driver {
 		salt = rand.NewPCG(c.Seed, 1).Uint64()
 	}
 	budget := memory.MachineBudget()
-	if c.Bound = machineLimit; c.TouchLimit >= 0 {
+	if c.Bound = allocator.ProcessLimit; c.TouchLimit >= 0 {
 		budget = memory.NewBudget(c.TouchLimit)
 		limit := c.TouchLimit
 		c.Bound = func() string { return fmt.Sprintf("the %d bytes of device memory that the simulator may hold", limit) }
@@ -94,14 +92,11 @@ func New(c Config) cu.Driver {
 	}
 	d.Sched.Aliases = d.Space.EachAlias
 	d.waits = deadlock.Detector{Machine: &d.Machine, Log: log, Stall: c.Stall, StallSet: c.StallSet}
+	d.mem = allocator.Allocator{Machine: &d.Machine, Checker: &d.checker, IDs: &d.lastID, Cards: c.Devices, PinnedLimit: c.PinnedLimit, TouchLimit: c.TouchLimit}
 	for _, dev := range c.Devices {
-		d.devices = append(d.devices, &gpuDevice{Device: dev, drv: d})
+		d.devices = append(d.devices, &gpuDevice{Device: dev, drv: d, mem: d.mem.AddDevice()})
 	}
 	return d
-}
-
-func machineLimit() string {
-	return fmt.Sprintf("the %d MiB that this process may hold, of the %d MiB that the machine or its cgroup has", machine.Limit()>>20, machine.Size()>>20)
 }
 
 func (d *driver) pendingBeside(owner effect.Subject) (all []check.Work) {
@@ -195,7 +190,7 @@ func (d *driver) Close() error {
 	for _, core := range slices.Clone(d.contexts) {
 		core.destroy()
 	}
-	leaks := append(d.poolLeaks(), d.graphLeaks()...)
+	leaks := d.mem.Leaks()
 	for ch := range d.children {
 		leaks = append(leaks, leakOf(ch))
 	}
@@ -205,8 +200,10 @@ func (d *driver) Close() error {
 	for ch := range d.children {
 		ch.drop()
 	}
-	d.closePools()
-	d.shares.Close()
+	for _, p := range d.defaultPools {
+		p.closed = true
+	}
+	d.mem.Shares.Close()
 	d.Sched.Close(d.config.Stall)
 	d.DeliverAll()
 	d.checker.Finish()

@@ -44,8 +44,8 @@ func (x extension) NotePlain(s cu.Stream, ptrs ...cu.DevicePtr) error {
 	x.drv.Sched.Lock()
 	defer x.drv.Sched.Unlock()
 	for _, ptr := range ptrs {
-		if p, ok := x.drv.find(ptr); ok && own.Last != nil && own.captured == nil {
-			p.plain = append(slices.DeleteFunc(p.plain, func(op *exec.Op) bool { return op.Owner == own.Last.Owner }), own.Last)
+		if p, ok := x.drv.mem.Find(ptr); ok && own.Last != nil && own.captured == nil {
+			p.Plain = append(slices.DeleteFunc(p.Plain, func(op *exec.Op) bool { return op.Owner == own.Last.Owner }), own.Last)
 		}
 	}
 	return nil
@@ -79,19 +79,19 @@ func (x extension) Poison(gpu cu.Context, sticky error) {
 func (x extension) Find(ptr cu.DevicePtr) (simext.Allocation, bool) {
 	x.drv.Sched.Lock()
 	defer x.drv.Sched.Unlock()
-	p, ok := x.drv.find(ptr)
+	p, ok := x.drv.mem.Find(ptr)
 	if !ok {
 		return simext.Allocation{}, false
 	}
-	a := simext.Allocation{PointerInfo: p.info(), HostFlags: p.hostFlags, Own: cu.Range{Ptr: p.Addr, Bytes: p.Size}}
+	a := simext.Allocation{PointerInfo: p.Info(), HostFlags: p.HostFlags, Own: cu.Range{Ptr: p.Addr, Bytes: p.Size}}
 	switch {
-	case p.mapping != nil:
-		a.Shareable = p.mapping.physical.config.Shareable
-	case p.pooled != nil && !p.pooled.from.closed:
-		a.Pool, a.Shareable = p.pooled.from, p.pooled.from.shareable
+	case p.Mapping != nil:
+		a.Shareable = p.Mapping.Physical.Config.Shareable
+	case p.Pool != nil && !p.Pool.Name.(*pool).closed:
+		a.Pool, a.Shareable = p.Pool.Name.(*pool), p.Pool.Shareable
 	}
-	if p.owner != nil {
-		a.Owner = p.owner
+	if p.Owner != nil {
+		a.Owner = p.Owner.Handle
 	}
 	return a, true
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"errors"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/graph"
@@ -23,7 +24,7 @@ type graphExec struct {
 	// steps finds the step of each node, also in child graphs. It is made at first use.
 	steps map[*vertex]*step
 	// memory holds the steps that allocate and free, in the order of a launch.
-	memory []*step
+	memory []allocator.Step
 }
 
 func (g *gpuGraph) Instantiate(flags cu.InstantiateFlags) (cu.GraphExec, error) {

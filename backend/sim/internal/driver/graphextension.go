@@ -22,7 +22,10 @@ func (r *request) place(d *driver, p simext.Placed) (err error) {
 		r.context, err = unwrap[*gpuContext](p.Context, "context")
 	}
 	if p.Device != nil && err == nil {
-		r.device, err = d.deviceOf(p.Device)
+		var dev *gpuDevice
+		if dev, err = d.deviceOf(p.Device); err == nil {
+			r.device = dev.mem
+		}
 	}
 	return err
 }
@@ -38,7 +41,7 @@ func (x extension) Params(arg cu.Node) (p simext.Placed, err error) {
 			p.Context = a.context
 		}
 		if a.memory != nil {
-			p.Device = a.memory.dev
+			p.Device = x.drv.devices[a.memory.Device.Ordinal]
 		}
 		p.NodeParams, err = n.params()
 		return p, err

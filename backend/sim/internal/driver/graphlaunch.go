@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/device"
@@ -127,14 +128,18 @@ func (s *stream) UploadGraph(arg cu.GraphExec) error {
 func (s *stream) LaunchGraph(arg cu.GraphExec) error {
 	begin := s.newOp("cuGraphLaunch")
 	return s.onExec(begin, arg, func(x *graphExec) error {
-		if err := cmp.Or(x.checkLaunch(), x.checkMemory()); err != nil {
+		freed, err := allocator.CheckLaunch(x.memory, x.flags)
+		if err := cmp.Or(x.checkLaunch(), err); err != nil {
 			return err
 		}
-		freed := x.autoFreed()
-		if err := s.submit(begin, freed.command()); err != nil {
+		var first command.Command = passage
+		if len(freed) > 0 {
+			first = freed.Command()
+		}
+		if err := s.submit(begin, first); err != nil {
 			return err
 		}
-		freed.submitted(begin)
+		freed.Submitted(begin)
 		r := &graphRun{exec: x, context: s.owner, begin: begin}
 		end := exec.NewOp(begin.Name, begin.Site)
 		r.submit(x.plan, begin, end)
@@ -215,12 +220,12 @@ func (r *graphRun) submitStep(s *step, op *exec.Op, owner *runningNode, core *co
 	case a.Kind == cu.NodeHost:
 		submit(command.HostFunc(a.Params.(cu.HostNode).Func))
 	case a.Kind == cu.NodeAlloc:
-		a.memory.allocate(op, core)
+		a.memory.Allocate(op, core.Context)
 		submit(command.Alloc{Region: &a.memory.Region})
 	case a.Kind == cu.NodeFree:
-		freed := graphFrees{a.memory}
-		submit(freed.command())
-		freed.submitted(op)
+		freed := allocator.Frees{a.memory}
+		submit(freed.Command())
+		freed.Submitted(op)
 	case a.Kind == cu.NodeWait:
 		op.Follow(a.event.op)
 		submit(command.Join{Record: a.event.op.AsActor()})

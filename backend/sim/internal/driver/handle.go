@@ -98,7 +98,7 @@ func (d *driver) enter() error {
 	}
 	if d.config.TouchLimit > 0 {
 		// Closing an exported file is no call, and may have freed memory that the work will need.
-		d.shares.Sweep()
+		d.mem.Shares.Sweep()
 	}
 	return nil
 }

@@ -1,24 +1,22 @@
 package driver
 
 import (
-	"cmp"
 	"sync/atomic"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
-	"github.com/cutwin/cutwin/backend/sim/internal/machine"
-	"github.com/cutwin/cutwin/backend/sim/internal/memory"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/internal/gomem"
 )
 
 type hostBuffer struct {
 	hostBufferBase
 	handle
+	owner      *gpuContext
 	memoryKind vm.Kind
 	// These are nil once closed. They are read with no lock, because the CPU's use of
 	// pinned memory is no driver call.
-	mem   atomic.Pointer[allocation]
+	mem   atomic.Pointer[allocator.Allocation]
 	bytes atomic.Pointer[[]byte]
 	// users counts the calls of Access, whose memory a Close must leave alone.
 	users atomic.Int32
@@ -29,21 +27,21 @@ func (c *gpuContext) AllocHost(bytes int, flags cu.HostFlags) (cu.HostBuffer, er
 		if flags&^(cu.HostPortable|cu.HostDeviceMap|cu.HostWriteCombined) != 0 {
 			return nil, apierr.Invalid("%v has an unknown flag", flags)
 		}
-		a, err := c.drv.newHostMemory(vm.Pinned, bytes)
+		a, err := c.core.dev.mem.NewHostMemory(vm.Pinned, bytes)
 		if err != nil {
 			return nil, err
 		}
-		a.hostFlags = flags
+		a.HostFlags = flags
 		return c.newHostBuffer(a), nil
 	})
 }
 
 // newHostBuffer tracks a, and returns its handle.
-func (c *gpuContext) newHostBuffer(a *allocation) *hostBuffer {
-	b := &hostBuffer{memoryKind: a.Kind}
+func (c *gpuContext) newHostBuffer(a *allocator.Allocation) *hostBuffer {
+	b := &hostBuffer{owner: c, memoryKind: a.Kind}
 	c.adopt(b, "buffer")
-	a.ID, a.Label, a.dev, a.owner = b.id, &b.label, c.core.dev, c
-	c.drv.track(a)
+	a.ID, a.Label = b.id, &b.label
+	a.Track(&c.mem)
 	bytes := a.Block.Flat()
 	b.mem.Store(a)
 	b.bytes.Store(&bytes)
@@ -91,16 +89,13 @@ func (b *hostBuffer) Access(f func(mem []byte)) error {
 func (b *hostBuffer) drop() {
 	if a := b.mem.Swap(nil); a != nil {
 		b.bytes.Store(nil)
-		a.owner.disown(b)
-		b.drv.release(a)
+		b.owner.disown(b)
+		a.Release()
 	}
 }
 
-// bufferEnds holds the function that ends each kind of buffer.
-var bufferEnds = [...]string{vm.Pinned: "cuMemFreeHost", vm.Managed: "cuMemFree", vm.Registered: "cuMemHostUnregister"}
-
 func (b *hostBuffer) Close() error {
-	op := bufferEnds[b.memoryKind]
+	op := allocator.BufferEnds[b.memoryKind]
 	return b.close(op, func() error {
 		err := b.core.drain(op)
 		if a := b.mem.Load(); err == nil && a != nil {
@@ -114,28 +109,10 @@ func (b *hostBuffer) Close() error {
 
 func (c *gpuContext) RegisterHost(mem []byte, flags cu.RegisterFlags) (cu.HostBuffer, error) {
 	return get(c, "cuMemHostRegister", func() (cu.HostBuffer, error) {
-		d, dev, block, readOnly := c.drv, c.core.dev, memory.Wrap(mem), flags&cu.RegisterReadOnly != 0
-		switch taken := d.Space.Within(cu.DevicePtr(block.Addr()), len(mem)); {
-		case flags >= cu.RegisterReadOnly<<1:
-			return nil, apierr.Invalid("%v has an unknown flag", flags)
-		case len(mem) == 0:
-			return nil, apierr.Invalid("the size must be at least 1")
-		case len(taken) > 0 && taken[0].Host && taken[0].Kind != vm.Registered:
-			return nil, apierr.Invalid("%d bytes at %#x overlap %v, which the driver allocated", len(mem), block.Addr(), taken[0].Name)
-		case len(taken) > 0 && taken[0].Host:
-			return nil, apierr.New(cu.ErrHostMemoryAlreadyRegistered, "%d bytes at %#x overlap %v", len(mem), block.Addr(), taken[0].Name)
-		case flags&cu.RegisterIOMemory != 0:
-			return nil, apierr.New(cu.ErrNotSupported, "the simulator cannot register another device's memory")
-		}
-		if err := cmp.Or(dev.Needs(true, cu.AttrHostRegisterSupported), dev.Needs(readOnly, cu.AttrReadOnlyHostRegisterSupported),
-			machine.CheckMapped(block.Addr(), len(mem), !readOnly), d.checkPinned(len(mem))); err != nil {
+		a, err := c.core.dev.mem.Register(mem, flags)
+		if err != nil {
 			return nil, err
 		}
-		if gomem.Holds(&mem[0]) {
-			return nil, apierr.Invalid("the slice is Go's own memory: use AllocHost, or memory from mmap or C")
-		}
-		a := dev.newAllocation(vm.Registered, block, cu.DevicePtr(block.Addr()))
-		a.ReadOnly, a.hostFlags = readOnly, cu.HostFlags(flags&cu.RegisterPortable)
 		return c.newHostBuffer(a), nil
 	})
 }

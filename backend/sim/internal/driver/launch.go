@@ -118,7 +118,7 @@ func (h *handle) prepareLaunch(f *function, config cu.LaunchConfig, args *cu.Arg
 		return nil, apierr.New(cu.ErrInvalidHandle, "%v and %v belong to different contexts", f, h)
 	}
 	v, l := f.view(), &launch{f: f}
-	l.Kernel, l.Instance, l.Heap = f.Entry, f.module.instance, heap{f.module.owner}
+	l.Kernel, l.Instance, l.Heap = f.Entry, f.module.variables.Instance, &f.module.owner.mem
 	var err error
 	if l.Shape, err = v.Shape(config, attrs); err != nil {
 		return nil, err

@@ -1,9 +1,6 @@
 package driver
 
-import (
-	"github.com/cutwin/cutwin/backend/sim/internal/check"
-	"github.com/cutwin/cutwin/backend/sim/internal/vm"
-)
+import "github.com/cutwin/cutwin/backend/sim/internal/check"
 
 // memoryHolder is a child whose leak is no mere warning.
 type memoryHolder interface{ heldBytes() int }
@@ -25,10 +22,5 @@ func (c *contextCore) leaks() []check.Leak {
 			all = append(all, leakOf(ch))
 		}
 	}
-	for a := range c.memory {
-		if a.Kind == vm.Device {
-			all = append(all, check.Leak{Name: a, Kind: "buffer", ID: a.ID, Made: a.Made, Bytes: a.Size})
-		}
-	}
-	return all
+	return append(all, c.mem.Leaks()...)
 }

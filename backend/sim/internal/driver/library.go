@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/device"
 	"github.com/cutwin/cutwin/backend/sim/internal/loader"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -20,10 +20,11 @@ type library struct {
 	image []byte
 	opts  []cu.ModuleOption
 	// first is the code for the first device that can run it, and compiled that for each capability.
-	first    *loader.Code
-	compiled map[int]*loader.Code
-	managed  map[string]*allocation
-	kernels  map[string]*libraryKernel
+	first     *loader.Code
+	compiled  map[int]*loader.Code
+	variables allocator.Variables
+	managed   map[string]*allocator.Allocation
+	kernels   map[string]*libraryKernel
 }
 
 func (d *driver) LoadingMode() (cu.LoadingMode, error) {
@@ -33,7 +34,7 @@ func (d *driver) LoadingMode() (cu.LoadingMode, error) {
 func (d *driver) LoadLibrary(image []byte, opts ...cu.ModuleOption) (cu.Library, error) {
 	l := &library{
 		image: bytes.Clone(image), opts: slices.Clone(opts), compiled: map[int]*loader.Code{},
-		managed: map[string]*allocation{}, kernels: map[string]*libraryKernel{},
+		managed: map[string]*allocator.Allocation{}, kernels: map[string]*libraryKernel{},
 	}
 	var err error
 	tried := map[int]bool{}
@@ -57,41 +58,14 @@ func (d *driver) LoadLibrary(image []byte, opts ...cu.ModuleOption) (cu.Library,
 }
 
 // makeManaged makes the variables that all contexts share.
-func (l *library) makeManaged(d *driver) error {
-	variables := l.first.Program.Variables
-	addresses := make([]uint64, len(variables))
-	for i, v := range variables {
-		if !v.Managed {
-			continue
-		}
-		a, err := d.newVariable(nil, v)
-		if err != nil {
-			l.releaseManaged(d)
-			return apierr.Within(err, "variable %q", v.Name)
-		}
-		l.managed[v.Name], addresses[i] = a, uint64(a.Addr)
-	}
-	instance, err := l.first.Program.Load(addresses)
-	for i, v := range variables {
-		if err == nil && v.Managed {
-			l.managed[v.Name].initialize(instance.InitialBytes(i))
+func (l *library) makeManaged(d *driver) (err error) {
+	l.variables, err = d.mem.Load(l.first.Program, nil, nil)
+	for i, a := range l.variables.All {
+		if a != nil {
+			l.managed[l.first.Program.Variables[i].Name] = a
 		}
 	}
 	return err
-}
-
-func (l *library) releaseManaged(d *driver) {
-	for _, a := range l.managed {
-		d.release(a)
-	}
-}
-
-// shared returns the library's own memory for a variable, if any. l may be nil.
-func (l *library) shared(v *ir.Variable) *allocation {
-	if l == nil || !v.Managed {
-		return nil
-	}
-	return l.managed[v.Name]
 }
 
 func (l *library) codeFor(dev *gpuDevice) (c *loader.Code, err error) {
@@ -117,7 +91,7 @@ func (l *library) inContext(op string, arg cu.Context, body func(*module) error)
 				return err
 			}
 			m = &module{Code: compiled, owner: c, library: l}
-			if err := m.load(c); err != nil {
+			if err := m.load(l.managed); err != nil {
 				return err
 			}
 			m.init(c.core, "module")
@@ -180,7 +154,7 @@ func (l *library) drop() {
 			m.unload()
 		}
 	}
-	l.releaseManaged(l.drv)
+	l.variables.Release()
 	l.drv.disown(l)
 }
 

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
@@ -18,7 +19,7 @@ func (c *gpuContext) AllocManaged(bytes int, attach cu.Attach) (cu.HostBuffer, e
 		if attach != cu.AttachGlobal && attach != cu.AttachHost {
 			return nil, apierr.Invalid("new memory takes %v or %v, not %v", cu.AttachGlobal, cu.AttachHost, attach)
 		}
-		a, err := c.drv.newHostMemory(vm.Managed, bytes)
+		a, err := c.core.dev.mem.NewHostMemory(vm.Managed, bytes)
 		if err != nil {
 			return nil, err
 		}
@@ -35,7 +36,7 @@ func (c *gpuContext) Advise(ptr cu.DevicePtr, bytes int, advice cu.Advice, locat
 		target, err := c.drv.config.Devices.ManagedTarget(location)
 		change, err := managed.Change(advice, location, target, err)
 		if err == nil {
-			allocationOf(&p.Region).hinted().Each(p.Offset, bytes, change)
+			allocator.Of(&p.Region).Hints().Each(p.Offset, bytes, change)
 		}
 		return err
 	})
@@ -47,7 +48,7 @@ func (c *gpuContext) ManagedInfo(ptr cu.DevicePtr, bytes int) (cu.ManagedInfo, e
 		if err != nil {
 			return cu.ManagedInfo{}, err
 		}
-		return allocationOf(&p.Region).hinted().Info(p.Offset, bytes), nil
+		return allocator.Of(&p.Region).Hints().Info(p.Offset, bytes), nil
 	})
 }
 
@@ -65,7 +66,7 @@ func (s *stream) manage(op *exec.Op, moves []cu.Move, discards, prefetch bool) e
 		return err
 	}
 	for i, p := range ranges {
-		allocationOf(&p.Region).hinted().Each(p.Offset, moves[i].Bytes, func(h *managed.Hint) { h.Prefetched = targets[i] })
+		allocator.Of(&p.Region).Hints().Each(p.Offset, moves[i].Bytes, func(h *managed.Hint) { h.Prefetched = targets[i] })
 	}
 	return nil
 }

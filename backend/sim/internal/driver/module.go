@@ -1,12 +1,9 @@
 package driver
 
 import (
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
-	"github.com/cutwin/cutwin/backend/sim/internal/check"
 	"github.com/cutwin/cutwin/backend/sim/internal/loader"
-	"github.com/cutwin/cutwin/backend/sim/internal/memory"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
-	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -19,8 +16,7 @@ type module struct {
 	// owner is the handle that loaded it, and its parent unless it belongs to a library.
 	owner     *gpuContext
 	library   *library
-	instance  *ir.Instance
-	variables []*allocation
+	variables allocator.Variables
 	functions map[*loader.Entry]*function
 }
 
@@ -35,7 +31,7 @@ func (c *gpuContext) LoadModule(image []byte, opts ...cu.ModuleOption) (cu.Modul
 			return nil, err
 		}
 		m := &module{Code: compiled, owner: c}
-		if err := m.load(c); err != nil {
+		if err := m.load(nil); err != nil {
 			return nil, err
 		}
 		c.adopt(m, "module")
@@ -43,63 +39,11 @@ func (c *gpuContext) LoadModule(image []byte, opts ...cu.ModuleOption) (cu.Modul
 	})
 }
 
-// load gives the variables their memory and their first values.
-func (m *module) load(c *gpuContext) error {
-	d := c.drv
-	addresses := make([]uint64, len(m.Program.Variables))
-	var fresh []int
-	for i, v := range m.Program.Variables {
-		a := m.library.shared(v)
-		if a == nil {
-			var err error
-			if a, err = d.newVariable(c, v); err != nil {
-				m.releaseVariables(d)
-				return apierr.Within(err, "variable %q", v.Name)
-			}
-			fresh = append(fresh, i)
-		}
-		m.variables, addresses[i] = append(m.variables, a), uint64(a.Addr)
-	}
-	var err error
-	if m.instance, err = m.Program.Load(addresses); err != nil {
-		return err
-	}
-	for _, i := range fresh {
-		m.variables[i].initialize(m.instance.InitialBytes(i))
-	}
+// load makes the variables, but for those of its library.
+func (m *module) load(shared map[string]*allocator.Allocation) (err error) {
 	m.functions = map[*loader.Entry]*function{}
-	return nil
-}
-
-// newVariable allocates a variable. c may be nil for a managed one.
-func (d *driver) newVariable(c *gpuContext, v *ir.Variable) (a *allocation, err error) {
-	size := max(int(v.Size), 1)
-	if !v.Managed {
-		a, err = c.alloc(vm.Variable, size)
-	} else if a, err = d.newHostMemory(vm.Managed, size); err == nil {
-		if a.owner = c; c != nil {
-			a.dev = c.core.dev
-		}
-		d.track(a)
-	}
-	if err == nil {
-		a.Label.Set(v.Name)
-	}
-	return a, err
-}
-
-func (a *allocation) initialize(first []byte) {
-	a.Block.Fill(0, a.Size, 0)
-	memory.Copy(a.Block, 0, memory.Wrap(first), 0, len(first))
-	check.Define(&a.Region)
-}
-
-func (m *module) releaseVariables(d *driver) {
-	for i, a := range m.variables {
-		if m.library.shared(m.Program.Variables[i]) == nil {
-			d.release(a)
-		}
-	}
+	m.variables, err = m.owner.drv.mem.Load(m.Program, &m.owner.mem, shared)
+	return err
 }
 
 func (m *module) As(target any) bool { return as(m, target) }
@@ -146,7 +90,7 @@ func (m *module) Global(name string) (ptr cu.DevicePtr, bytes int, err error) {
 	err = m.do("cuModuleGetGlobal", func() error {
 		i, err := m.Variable(m, name)
 		if err == nil {
-			ptr, bytes = m.variables[i].Addr, int(m.Program.Variables[i].Size)
+			ptr, bytes = m.variables.All[i].Addr, int(m.Program.Variables[i].Size)
 		}
 		return err
 	})
@@ -155,8 +99,7 @@ func (m *module) Global(name string) (ptr cu.DevicePtr, bytes int, err error) {
 
 func (m *module) unload() {
 	m.closed = true
-	m.releaseVariables(m.drv)
-	m.variables = nil
+	m.variables.Release()
 	delete(m.core.libraries, m.library)
 }
 

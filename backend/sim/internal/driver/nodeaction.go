@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/device"
@@ -24,7 +25,7 @@ type action struct {
 
 	launch   *launch
 	event    *event
-	memory   *graphAllocation
+	memory   *allocator.GraphMemory
 	callback simext.Callback
 	unified  [2]bool
 }
@@ -40,7 +41,7 @@ type request struct {
 	foreign  exec.StandIn
 	// context and device, if set, take the place of the graph's.
 	context  *gpuContext
-	device   *gpuDevice
+	device   *allocator.Device
 	callback simext.Callback
 }
 

@@ -86,7 +86,7 @@ func (s *stream) CopyPeer3D(dst cu.Volume, dstContext cu.Context, src cu.Volume,
 func (s *stream) copyPeer(op *exec.Op, dst side, dstContext cu.Context, src side, srcContext cu.Context, size cu.Extent) error {
 	check := func(v side, arg cu.Context, name string) error {
 		return with(&s.handle, op.Name, arg, "context", func(*gpuContext) error {
-			if p, ok := s.drv.find(v.Ptr); ok && p.info().Type != cu.MemoryDevice && min(size.Width, size.Height, size.Depth) > 0 {
+			if p, ok := s.drv.mem.Find(v.Ptr); ok && p.Info().Type != cu.MemoryDevice && min(size.Width, size.Height, size.Depth) > 0 {
 				return apierr.Invalid("%s: %v is not device memory", name, p)
 			}
 			// Cards are reported to capture a plain copy between devices, and not this.

@@ -1,54 +1,14 @@
 package driver
 
 import (
-	"cmp"
 	"os"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
-	"github.com/cutwin/cutwin/backend/sim/internal/check"
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 )
-
-// physicalCore is physical memory itself. It lasts as long as something retains it: a
-// handle, a mapping, a tile or an exported file.
-type physicalCore struct {
-	effect.Region
-	drv    *driver
-	config cu.PhysicalConfig
-	// dev is nil for host memory.
-	dev      *gpuDevice
-	id       uint64
-	retains  int
-	mappings vm.Aliases
-}
-
-func (m *physicalCore) account(sign int) {
-	if m.dev == nil {
-		m.drv.pinned += sign * m.Size
-	} else {
-		m.dev.used += sign * m.Size
-	}
-}
-
-// Texels implements [command.TilePool].
-func (m *physicalCore) Texels() *effect.Region { return &m.Region }
-
-// Retain implements [command.TilePool].
-func (m *physicalCore) Retain() { m.retains++ }
-
-// Release implements [command.TilePool].
-func (m *physicalCore) Release() {
-	if m.retains--; m.retains == 0 {
-		m.drv.Sched.Claim(&m.Region)
-		m.account(-1)
-		m.Block.Reset()
-		m.Block.Release()
-		check.Forget(&m.Region)
-	}
-}
 
 type physicalBase struct{ cu.UnimplementedPhysicalMemory }
 
@@ -56,15 +16,15 @@ type physicalBase struct{ cu.UnimplementedPhysicalMemory }
 type physical struct {
 	physicalBase
 	handle
-	mem *physicalCore
+	mem *allocator.Physical
 	// owner is nil if the C API made it, where it outlasts any context.
 	owner    *gpuContext
 	imported bool
 }
 
-func (m *physicalCore) newHandle(owner *gpuContext) *physical {
+func (d *driver) physicalHandle(owner *gpuContext, m *allocator.Physical) *physical {
 	p := &physical{mem: m, owner: owner}
-	m.drv.adoptIn(owner, p, "physical memory")
+	d.adoptIn(owner, p, "physical memory")
 	m.Retain()
 	return p
 }
@@ -75,22 +35,12 @@ func (c *gpuContext) Granularity(cu.PhysicalConfig) (minimum, recommended int, e
 }
 
 func (d *driver) newPhysical(owner *gpuContext, bytes int, config cu.PhysicalConfig) (cu.PhysicalMemory, error) {
-	dev, err := d.handleOf(d.config.Devices.CheckPhysical(config))
-	switch err = cmp.Or(err, vm.CheckGranular(bytes)); {
-	case err != nil:
-	case dev == nil:
-		err = d.checkPinned(bytes)
-	default:
-		err = dev.makeRoom(bytes)
-	}
+	m, err := d.mem.NewPhysical(bytes, config)
 	if err != nil {
 		return nil, err
 	}
-	m := &physicalCore{drv: d, config: config, dev: dev}
-	p := m.newHandle(owner)
-	m.id, m.Region = p.id, effect.Region{Name: &p.handle, Size: bytes, Block: d.Budget.NewBlock(bytes), Made: p.made, Shared: true}
-	d.checker.Track(&m.Region)
-	m.account(1)
+	p := d.physicalHandle(owner, m)
+	m.ID, m.Name = p.id, &p.handle
 	return p, nil
 }
 
@@ -102,11 +52,11 @@ func (c *gpuContext) NewPhysical(bytes int, config cu.PhysicalConfig) (cu.Physic
 }
 
 func (d *driver) importPhysical(owner *gpuContext, file *os.File) (cu.PhysicalMemory, error) {
-	m, err := share.Import[*physicalCore](&d.shares, file, "physical memory")
+	m, err := share.Import[*allocator.Physical](&d.mem.Shares, file, "physical memory")
 	if err != nil {
 		return nil, err
 	}
-	p := m.newHandle(owner)
+	p := d.physicalHandle(owner, m)
 	p.imported = true
 	return p, nil
 }
@@ -127,15 +77,15 @@ func (p *physical) Size() int {
 }
 
 func (p *physical) Config() (cu.PhysicalConfig, error) {
-	return get(p, "cuMemGetAllocationPropertiesFromHandle", func() (cu.PhysicalConfig, error) { return p.mem.config, nil })
+	return get(p, "cuMemGetAllocationPropertiesFromHandle", func() (cu.PhysicalConfig, error) { return p.mem.Config, nil })
 }
 
 func (p *physical) Export() (*os.File, error) {
 	return get(p, "cuMemExportToShareableHandle", func() (*os.File, error) {
-		if !p.mem.config.Shareable {
+		if !p.mem.Config.Shareable {
 			return nil, apierr.Invalid("%v was not made shareable", p)
 		}
-		return p.drv.shares.Export(p.mem)
+		return p.drv.mem.Shares.Export(p.mem)
 	})
 }
 

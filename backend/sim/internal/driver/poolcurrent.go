@@ -8,15 +8,18 @@ import (
 )
 
 func (d *driver) defaultPool(kind cu.PoolKind) (*pool, error) {
-	dev, err := d.handleOf(d.config.Devices.PoolDevice(&kind))
-	if p := d.pools.defaults[kind]; p != nil || err != nil {
+	_, err := d.config.Devices.PoolDevice(&kind)
+	if p := d.defaultPools[kind]; p != nil || err != nil {
 		return p, err
 	}
-	if d.pools.defaults == nil {
-		d.pools.defaults = map[cu.PoolKind]*pool{}
+	if d.defaultPools == nil {
+		d.defaultPools = map[cu.PoolKind]*pool{}
 	}
-	p := d.newPool(kind, dev)
-	p.isDefault, d.pools.defaults[kind] = true, p
+	p, err := d.adoptPool(d.mem.NewPool(cu.PoolConfig{Kind: kind}))
+	if err != nil {
+		return nil, err
+	}
+	p.isDefault, d.defaultPools[kind] = true, p
 	delete(d.children, p) // nobody need close it
 	return p, nil
 }
@@ -25,7 +28,7 @@ func (d *driver) currentPool(kind cu.PoolKind) (*pool, error) {
 	if _, err := d.config.Devices.PoolDevice(&kind); err != nil {
 		return nil, err
 	}
-	if p := d.pools.current[kind]; p != nil && !p.closed {
+	if p := d.currentPools[kind]; p != nil && !p.closed {
 		return p, nil
 	}
 	return d.defaultPool(kind)
@@ -41,14 +44,14 @@ func (d *driver) setPool(op string, kind cu.PoolKind, arg cu.Pool) error {
 		switch err = cmp.Or((&handle{drv: d}).accepts(p), err); {
 		case err != nil:
 			return err
-		case p.source != nil:
+		case p.mem.Imported():
 			return apierr.Invalid("%v was imported, and allocates nothing", p)
-		case p.memoryKind != kind:
-			return apierr.Invalid("%v holds %v, not %v", p, p.memoryKind, kind)
-		case d.pools.current == nil:
-			d.pools.current = map[cu.PoolKind]*pool{}
+		case p.mem.Kind != kind:
+			return apierr.Invalid("%v holds %v, not %v", p, p.mem.Kind, kind)
+		case d.currentPools == nil:
+			d.currentPools = map[cu.PoolKind]*pool{}
 		}
-		d.pools.current[kind] = p
+		d.currentPools[kind] = p
 		return nil
 	})
 }

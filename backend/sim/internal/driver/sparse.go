@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/array"
@@ -14,17 +15,17 @@ import (
 type tiled interface {
 	child
 	// whole returns all that the handle stands for, which a level cannot.
-	whole() (*storage, error)
+	whole() (*allocator.Storage, error)
 }
 
-func (a *gpuArray) whole() (*storage, error) {
+func (a *gpuArray) whole() (*allocator.Storage, error) {
 	if a.owner == nil {
 		return nil, apierr.Invalid("%v is a level of %v; it must be the mipmap itself", a, a.store)
 	}
 	return a.store, nil
 }
 
-func (m *mipmap) whole() (*storage, error) { return m.store, nil }
+func (m *mipmap) whole() (*allocator.Storage, error) { return m.store, nil }
 
 func sparseOf(a tiled, op string) (cu.SparseProperties, error) {
 	return get(a.base(), op, func() (cu.SparseProperties, error) {
@@ -100,10 +101,10 @@ func (t *tileOp) check(s *stream, op cu.TileOp) (err error) {
 		switch err := s.accepts(p); {
 		case err != nil:
 			return err
-		case !p.mem.config.TilePool:
+		case !p.mem.Config.TilePool:
 			return apierr.Invalid("%v was not made as a tile pool", p)
-		case p.mem.dev != s.core.dev:
-			return apierr.Invalid("%v is on %v; it must be on the stream's %v", p, p.mem.dev, s.core.dev)
+		case p.mem.Device != s.core.dev.mem:
+			return apierr.Invalid("%v is on %v; it must be on the stream's %v", p, p.mem.Device, s.core.dev)
 		}
 		t.Pool, to = p.mem, array.Backing{Pool: p.mem.Block, Offset: op.Offset}
 	}

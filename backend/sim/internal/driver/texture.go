@@ -25,7 +25,7 @@ func (c *gpuContext) adoptImage(ch child, kind string, im *exec.Image) {
 // dropImage ends im with no wait. If a call names itself, the checks hear of that, and report a kernel that has used the
 // image and that the host has not seen end. One that is yet to run finds the image gone.
 func (h *handle) dropImage(im *exec.Image, call string) {
-	if h.drv.markFreed(&im.Life, h.drv.Here()); call != "" && im.Life.Watched() && h.core.Sticky == nil {
+	if h.drv.mem.MarkFreed(&im.Life, h.drv.Here()); call != "" && im.Life.Watched() && h.core.Sticky == nil {
 		h.drv.HostAccess(call, effect.Free, &im.Life, nil)
 	}
 	h.drv.Images.Remove(im)

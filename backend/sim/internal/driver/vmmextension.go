@@ -31,7 +31,7 @@ func (extension) PhysicalID(mem cu.PhysicalMemory) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return p.mem.id, nil
+	return p.mem.ID, nil
 }
 
 func (x extension) Reserve(bytes, align int, hint cu.DevicePtr) (cu.DevicePtr, error) {
@@ -53,7 +53,7 @@ func (x extension) Unreserve(ptr cu.DevicePtr, bytes int) error {
 		case r.ptr != ptr || r.size != bytes:
 			return apierr.Invalid("%v is the %d bytes at %v, not %d at %v", r, r.size, r.ptr, bytes, ptr)
 		case len(r.mappings()) > 0:
-			return apierr.Invalid("%v is still mapped", r.mappings()[0])
+			return apierr.Invalid("%v is still mapped", r.mappings()[0].Name)
 		}
 		r.drop()
 		return nil
@@ -61,19 +61,19 @@ func (x extension) Unreserve(ptr cu.DevicePtr, bytes int) error {
 }
 
 func (x extension) Map(ptr cu.DevicePtr, bytes int, mem cu.PhysicalMemory) error {
-	return with(&handle{drv: x.drv}, "cuMemMap", mem, "physical memory", func(p *physical) error { return x.drv.mapMemory(ptr, bytes, p) })
+	return with(&handle{drv: x.drv}, "cuMemMap", mem, "physical memory", func(p *physical) error { return p.mem.Map(p, ptr, bytes, p.imported) })
 }
 
 func (x extension) Unmap(ptr cu.DevicePtr, bytes int) error {
-	return x.drv.do("cuMemUnmap", func() error { return x.drv.unmapRange(ptr, bytes) })
+	return x.drv.do("cuMemUnmap", func() error { return x.drv.mem.Unmap(ptr, bytes) })
 }
 
 func (x extension) SetAccess(ptr cu.DevicePtr, bytes int, grants []cu.Grant) error {
-	return x.drv.do("cuMemSetAccess", func() error { return x.drv.setAccess(ptr, bytes, grants) })
+	return x.drv.do("cuMemSetAccess", func() error { return x.drv.mem.SetAccess(ptr, bytes, grants) })
 }
 
 func (x extension) Access(ptr cu.DevicePtr, by cu.Location) (cu.Protection, error) {
-	return get(x.drv, "cuMemGetAccess", func() (cu.Protection, error) { return x.drv.access(ptr, by) })
+	return get(x.drv, "cuMemGetAccess", func() (cu.Protection, error) { return x.drv.mem.Access(ptr, by) })
 }
 
 func (x extension) Protection(gpu cu.Context, ptr cu.DevicePtr) (cu.Protection, error) {
@@ -83,15 +83,15 @@ func (x extension) Protection(gpu cu.Context, ptr cu.DevicePtr) (cu.Protection, 
 	}
 	x.drv.Sched.Lock()
 	defer x.drv.Sched.Unlock()
-	if p, ok := x.drv.find(ptr); ok {
-		return c.core.Protection(&p.Allocation), nil
+	if p, ok := x.drv.mem.Find(ptr); ok {
+		return c.core.Protection(&p.Allocation.Allocation), nil
 	}
 	return cu.ProtNone, nil
 }
 
 // contextlessLeaks lists the memory that has outlasted every context.
 func (d *driver) contextlessLeaks() []check.Leak {
-	all := append(d.poolLeaks(), d.graphLeaks()...)
+	all := d.mem.Leaks()
 	for ch := range d.children {
 		switch ch.(type) {
 		case *physical, *reservation:

@@ -33,7 +33,7 @@ func (h *handle) synchronize(ctx context.Context, call string, p exec.Point) err
 	if err := h.await(ctx, call, p); err != nil {
 		return err
 	}
-	h.drv.trimPools()
+	h.drv.mem.TrimPools()
 	return h.core.HostFuncs.Take()
 }
 
