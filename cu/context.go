@@ -122,6 +122,13 @@ type Context interface {
 	NewTexture(resource Resource, desc TextureDesc, view *ViewDesc) (Texture, error)
 	// NewSurface makes a surface likewise (cuSurfObjectCreate).
 	NewSurface(array Array) (Surface, error)
+	// EncodeTensorMap makes a tensor map (cuTensorMapEncodeTiled and its kin). It does not
+	// look at the memory. A descriptor that breaks a rule of [TensorDesc] is
+	// [ErrInvalidValue]. Without [AttrTensorMapAccessSupported] it is [ErrNotSupported].
+	EncodeTensorMap(desc TensorDesc) (TensorMap, error)
+	// ReplaceTensorAddress returns m for a tensor at another address
+	// (cuTensorMapReplaceAddress). It fails as EncodeTensorMap does.
+	ReplaceTensorAddress(m TensorMap, ptr DevicePtr) (TensorMap, error)
 
 	// DefaultStream returns the legacy default stream. Its work waits for earlier
 	// work of the context's blocking streams, and theirs for it. Closing it does

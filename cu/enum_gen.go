@@ -937,6 +937,98 @@ func (v MemSyncDomain) MarshalText() ([]byte, error) { return []byte(v.String())
 // UnmarshalText reads what String returns, in any letter case.
 func (v *MemSyncDomain) UnmarshalText(text []byte) error { return memSyncDomainNames.parse(text, v) }
 
+var tensorTypeNames = names[TensorType]{typ: "TensorType", flags: false, values: []named[TensorType]{
+	{TensorUint8, "CU_TENSOR_MAP_DATA_TYPE_UINT8"},
+	{TensorUint16, "CU_TENSOR_MAP_DATA_TYPE_UINT16"},
+	{TensorUint32, "CU_TENSOR_MAP_DATA_TYPE_UINT32"},
+	{TensorInt32, "CU_TENSOR_MAP_DATA_TYPE_INT32"},
+	{TensorUint64, "CU_TENSOR_MAP_DATA_TYPE_UINT64"},
+	{TensorInt64, "CU_TENSOR_MAP_DATA_TYPE_INT64"},
+	{TensorFloat16, "CU_TENSOR_MAP_DATA_TYPE_FLOAT16"},
+	{TensorFloat32, "CU_TENSOR_MAP_DATA_TYPE_FLOAT32"},
+	{TensorFloat64, "CU_TENSOR_MAP_DATA_TYPE_FLOAT64"},
+	{TensorBFloat16, "CU_TENSOR_MAP_DATA_TYPE_BFLOAT16"},
+	{TensorFloat32FTZ, "CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ"},
+	{TensorTFloat32, "CU_TENSOR_MAP_DATA_TYPE_TFLOAT32"},
+	{TensorTFloat32FTZ, "CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ"},
+	{TensorUint4Align8, "CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B"},
+	{TensorUint4Align16, "CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B"},
+	{TensorUint6Align16, "CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B"},
+}}
+
+// String returns CUDA's name for v, or its type and number if there is none.
+func (v TensorType) String() string { return tensorTypeNames.format(v) }
+
+// MarshalText returns what String does.
+func (v TensorType) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what String returns, in any letter case.
+func (v *TensorType) UnmarshalText(text []byte) error { return tensorTypeNames.parse(text, v) }
+
+var interleaveNames = names[Interleave]{typ: "Interleave", flags: false, values: []named[Interleave]{
+	{InterleaveNone, "CU_TENSOR_MAP_INTERLEAVE_NONE"},
+	{Interleave16, "CU_TENSOR_MAP_INTERLEAVE_16B"},
+	{Interleave32, "CU_TENSOR_MAP_INTERLEAVE_32B"},
+}}
+
+// String returns CUDA's name for v, or its type and number if there is none.
+func (v Interleave) String() string { return interleaveNames.format(v) }
+
+// MarshalText returns what String does.
+func (v Interleave) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what String returns, in any letter case.
+func (v *Interleave) UnmarshalText(text []byte) error { return interleaveNames.parse(text, v) }
+
+var swizzleNames = names[Swizzle]{typ: "Swizzle", flags: false, values: []named[Swizzle]{
+	{SwizzleNone, "CU_TENSOR_MAP_SWIZZLE_NONE"},
+	{Swizzle32, "CU_TENSOR_MAP_SWIZZLE_32B"},
+	{Swizzle64, "CU_TENSOR_MAP_SWIZZLE_64B"},
+	{Swizzle128, "CU_TENSOR_MAP_SWIZZLE_128B"},
+	{Swizzle128Atom32, "CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B"},
+	{Swizzle128Atom32Flip8, "CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B"},
+	{Swizzle128Atom64, "CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B"},
+}}
+
+// String returns CUDA's name for v, or its type and number if there is none.
+func (v Swizzle) String() string { return swizzleNames.format(v) }
+
+// MarshalText returns what String does.
+func (v Swizzle) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what String returns, in any letter case.
+func (v *Swizzle) UnmarshalText(text []byte) error { return swizzleNames.parse(text, v) }
+
+var l2PromotionNames = names[L2Promotion]{typ: "L2Promotion", flags: false, values: []named[L2Promotion]{
+	{L2PromotionNone, "CU_TENSOR_MAP_L2_PROMOTION_NONE"},
+	{L2Promotion64, "CU_TENSOR_MAP_L2_PROMOTION_L2_64B"},
+	{L2Promotion128, "CU_TENSOR_MAP_L2_PROMOTION_L2_128B"},
+	{L2Promotion256, "CU_TENSOR_MAP_L2_PROMOTION_L2_256B"},
+}}
+
+// String returns CUDA's name for v, or its type and number if there is none.
+func (v L2Promotion) String() string { return l2PromotionNames.format(v) }
+
+// MarshalText returns what String does.
+func (v L2Promotion) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what String returns, in any letter case.
+func (v *L2Promotion) UnmarshalText(text []byte) error { return l2PromotionNames.parse(text, v) }
+
+var tensorFillNames = names[TensorFill]{typ: "TensorFill", flags: false, values: []named[TensorFill]{
+	{TensorFillZero, "CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE"},
+	{TensorFillNaN, "CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA"},
+}}
+
+// String returns CUDA's name for v, or its type and number if there is none.
+func (v TensorFill) String() string { return tensorFillNames.format(v) }
+
+// MarshalText returns what String does.
+func (v TensorFill) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what String returns, in any letter case.
+func (v *TensorFill) UnmarshalText(text []byte) error { return tensorFillNames.parse(text, v) }
+
 var addressModeNames = names[AddressMode]{typ: "AddressMode", flags: false, values: []named[AddressMode]{
 	{AddressWrap, "CU_TR_ADDRESS_MODE_WRAP"},
 	{AddressClamp, "CU_TR_ADDRESS_MODE_CLAMP"},

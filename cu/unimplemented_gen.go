@@ -337,6 +337,18 @@ func (UnimplementedContext) NewSurface(Array) (_ Surface, err error) {
 	return
 }
 
+// EncodeTensorMap is not implemented.
+func (UnimplementedContext) EncodeTensorMap(TensorDesc) (_ TensorMap, err error) {
+	err = unimplemented("Context.EncodeTensorMap")
+	return
+}
+
+// ReplaceTensorAddress is not implemented.
+func (UnimplementedContext) ReplaceTensorAddress(TensorMap, DevicePtr) (_ TensorMap, err error) {
+	err = unimplemented("Context.ReplaceTensorAddress")
+	return
+}
+
 // DefaultStream is not implemented.
 func (UnimplementedContext) DefaultStream() (_ Stream) { return }
 

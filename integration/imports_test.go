@@ -72,7 +72,7 @@ func TestImportsPointDown(t *testing.T) {
 // know each other, and a package may import its own folder and the rows before it.
 var simLayers = [][]string{
 	{"apierr", "hb", "site", "ptx/syntax", "ptx/softfloat", "ptx/flow", "ptx/cprintf", "ptx/ptxastest"},
-	{"machine", "shadow", "share", "ptx/alu", "ptx/vector", "ptx/isa"},
+	{"machine", "shadow", "share", "tensormap", "ptx/alu", "ptx/vector", "ptx/isa"},
 	{"memory", "ptx/affine", "ptx/collective", "ptx/matrix"},
 	{"effect", "texture", "ptx/ir"},
 	{"ptx/taint"},

@@ -211,6 +211,21 @@ func (mr *MockContextMockRecorder) EnablePeerAccess(peer any) *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "EnablePeerAccess", reflect.TypeOf((*MockContext)(nil).EnablePeerAccess), peer)
 }
 
+// EncodeTensorMap mocks base method.
+func (m *MockContext) EncodeTensorMap(desc cu.TensorDesc) (cu.TensorMap, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "EncodeTensorMap", desc)
+	ret0, _ := ret[0].(cu.TensorMap)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// EncodeTensorMap indicates an expected call of EncodeTensorMap.
+func (mr *MockContextMockRecorder) EncodeTensorMap(desc any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "EncodeTensorMap", reflect.TypeOf((*MockContext)(nil).EncodeTensorMap), desc)
+}
+
 // Err mocks base method.
 func (m *MockContext) Err() error {
 	m.ctrl.T.Helper()
@@ -591,6 +606,21 @@ func (m *MockContext) RegisterHost(mem []byte, flags cu.RegisterFlags) (cu.HostB
 func (mr *MockContextMockRecorder) RegisterHost(mem, flags any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "RegisterHost", reflect.TypeOf((*MockContext)(nil).RegisterHost), mem, flags)
+}
+
+// ReplaceTensorAddress mocks base method.
+func (m_2 *MockContext) ReplaceTensorAddress(m cu.TensorMap, ptr cu.DevicePtr) (cu.TensorMap, error) {
+	m_2.ctrl.T.Helper()
+	ret := m_2.ctrl.Call(m_2, "ReplaceTensorAddress", m, ptr)
+	ret0, _ := ret[0].(cu.TensorMap)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// ReplaceTensorAddress indicates an expected call of ReplaceTensorAddress.
+func (mr *MockContextMockRecorder) ReplaceTensorAddress(m, ptr any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "ReplaceTensorAddress", reflect.TypeOf((*MockContext)(nil).ReplaceTensorAddress), m, ptr)
 }
 
 // Reserve mocks base method.

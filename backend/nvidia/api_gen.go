@@ -272,6 +272,10 @@ var symbols = [C.CW_COUNT]string{
 	"cuSurfObjectCreate",
 	"cuSurfObjectDestroy",
 	"cuSurfObjectGetResourceDesc",
+	"cuTensorMapEncodeIm2col",
+	"cuTensorMapEncodeIm2colWide",
+	"cuTensorMapEncodeTiled",
+	"cuTensorMapReplaceAddress",
 	"cuTexObjectCreate",
 	"cuTexObjectDestroy",
 	"cuTexObjectGetResourceDesc",
@@ -533,6 +537,10 @@ var since = map[string]cu.Version{
 	"cuSurfObjectCreate":                          5000,
 	"cuSurfObjectDestroy":                         5000,
 	"cuSurfObjectGetResourceDesc":                 5000,
+	"cuTensorMapEncodeIm2col":                     12000,
+	"cuTensorMapEncodeIm2colWide":                 12080,
+	"cuTensorMapEncodeTiled":                      12000,
+	"cuTensorMapReplaceAddress":                   12000,
 	"cuTexObjectCreate":                           5000,
 	"cuTexObjectDestroy":                          5000,
 	"cuTexObjectGetResourceDesc":                  5000,
@@ -1565,6 +1573,22 @@ func (a api) cuSurfObjectDestroy(surface uint64) status {
 
 func (a api) cuSurfObjectGetResourceDesc(resource *abi.Resource, surface uint64) status {
 	return status{"cuSurfObjectGetResourceDesc", cu.Result(C.cw_cuSurfObjectGetResourceDesc(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(resource), C.uint64_t(surface)))}
+}
+
+func (a api) cuTensorMapEncodeIm2col(out *cu.TensorMap, kind cu.TensorType, rank uint32, ptr uintptr, dims *uint64, strides *uint64, lower *int32, upper *int32, channels uint32, pixels uint32, steps *uint32, interleave cu.Interleave, swizzle cu.Swizzle, promotion cu.L2Promotion, fill cu.TensorFill) status {
+	return status{"cuTensorMapEncodeIm2col", cu.Result(C.cw_cuTensorMapEncodeIm2col(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(out), C.int32_t(kind), C.uint32_t(rank), C.uintptr_t(ptr), unsafe.Pointer(dims), unsafe.Pointer(strides), unsafe.Pointer(lower), unsafe.Pointer(upper), C.uint32_t(channels), C.uint32_t(pixels), unsafe.Pointer(steps), C.int32_t(interleave), C.int32_t(swizzle), C.int32_t(promotion), C.int32_t(fill)))}
+}
+
+func (a api) cuTensorMapEncodeIm2colWide(out *cu.TensorMap, kind cu.TensorType, rank uint32, ptr uintptr, dims *uint64, strides *uint64, lower int32, upper int32, channels uint32, pixels uint32, steps *uint32, interleave cu.Interleave, mode int32, swizzle cu.Swizzle, promotion cu.L2Promotion, fill cu.TensorFill) status {
+	return status{"cuTensorMapEncodeIm2colWide", cu.Result(C.cw_cuTensorMapEncodeIm2colWide(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(out), C.int32_t(kind), C.uint32_t(rank), C.uintptr_t(ptr), unsafe.Pointer(dims), unsafe.Pointer(strides), C.int32_t(lower), C.int32_t(upper), C.uint32_t(channels), C.uint32_t(pixels), unsafe.Pointer(steps), C.int32_t(interleave), C.int32_t(mode), C.int32_t(swizzle), C.int32_t(promotion), C.int32_t(fill)))}
+}
+
+func (a api) cuTensorMapEncodeTiled(out *cu.TensorMap, kind cu.TensorType, rank uint32, ptr uintptr, dims *uint64, strides *uint64, box *uint32, steps *uint32, interleave cu.Interleave, swizzle cu.Swizzle, promotion cu.L2Promotion, fill cu.TensorFill) status {
+	return status{"cuTensorMapEncodeTiled", cu.Result(C.cw_cuTensorMapEncodeTiled(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(out), C.int32_t(kind), C.uint32_t(rank), C.uintptr_t(ptr), unsafe.Pointer(dims), unsafe.Pointer(strides), unsafe.Pointer(box), unsafe.Pointer(steps), C.int32_t(interleave), C.int32_t(swizzle), C.int32_t(promotion), C.int32_t(fill)))}
+}
+
+func (a api) cuTensorMapReplaceAddress(tensor *cu.TensorMap, ptr uintptr) status {
+	return status{"cuTensorMapReplaceAddress", cu.Result(C.cw_cuTensorMapReplaceAddress(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(tensor), C.uintptr_t(ptr)))}
 }
 
 func (a api) cuTexObjectCreate(texture *uint64, resource *abi.Resource, desc *abi.TextureDesc, view *abi.ViewDesc) status {

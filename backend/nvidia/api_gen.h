@@ -261,6 +261,10 @@ enum {
 	CW_cuSurfObjectCreate,
 	CW_cuSurfObjectDestroy,
 	CW_cuSurfObjectGetResourceDesc,
+	CW_cuTensorMapEncodeIm2col,
+	CW_cuTensorMapEncodeIm2colWide,
+	CW_cuTensorMapEncodeTiled,
+	CW_cuTensorMapReplaceAddress,
 	CW_cuTexObjectCreate,
 	CW_cuTexObjectDestroy,
 	CW_cuTexObjectGetResourceDesc,
@@ -1296,6 +1300,22 @@ static inline int32_t cw_cuSurfObjectDestroy(uintptr_t table, uintptr_t context,
 
 static inline int32_t cw_cuSurfObjectGetResourceDesc(uintptr_t table, uintptr_t context, void *a0, uint64_t a1) {
 	CW_CALL(CW_cuSurfObjectGetResourceDesc, (void *a0, uint64_t a1), (a0, a1));
+}
+
+static inline int32_t cw_cuTensorMapEncodeIm2col(uintptr_t table, uintptr_t context, void *a0, int32_t a1, uint32_t a2, uintptr_t a3, void *a4, void *a5, void *a6, void *a7, uint32_t a8, uint32_t a9, void *a10, int32_t a11, int32_t a12, int32_t a13, int32_t a14) {
+	CW_CALL(CW_cuTensorMapEncodeIm2col, (void *a0, int32_t a1, uint32_t a2, uintptr_t a3, void *a4, void *a5, void *a6, void *a7, uint32_t a8, uint32_t a9, void *a10, int32_t a11, int32_t a12, int32_t a13, int32_t a14), (a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14));
+}
+
+static inline int32_t cw_cuTensorMapEncodeIm2colWide(uintptr_t table, uintptr_t context, void *a0, int32_t a1, uint32_t a2, uintptr_t a3, void *a4, void *a5, int32_t a6, int32_t a7, uint32_t a8, uint32_t a9, void *a10, int32_t a11, int32_t a12, int32_t a13, int32_t a14, int32_t a15) {
+	CW_CALL(CW_cuTensorMapEncodeIm2colWide, (void *a0, int32_t a1, uint32_t a2, uintptr_t a3, void *a4, void *a5, int32_t a6, int32_t a7, uint32_t a8, uint32_t a9, void *a10, int32_t a11, int32_t a12, int32_t a13, int32_t a14, int32_t a15), (a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15));
+}
+
+static inline int32_t cw_cuTensorMapEncodeTiled(uintptr_t table, uintptr_t context, void *a0, int32_t a1, uint32_t a2, uintptr_t a3, void *a4, void *a5, void *a6, void *a7, int32_t a8, int32_t a9, int32_t a10, int32_t a11) {
+	CW_CALL(CW_cuTensorMapEncodeTiled, (void *a0, int32_t a1, uint32_t a2, uintptr_t a3, void *a4, void *a5, void *a6, void *a7, int32_t a8, int32_t a9, int32_t a10, int32_t a11), (a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11));
+}
+
+static inline int32_t cw_cuTensorMapReplaceAddress(uintptr_t table, uintptr_t context, void *a0, uintptr_t a1) {
+	CW_CALL(CW_cuTensorMapReplaceAddress, (void *a0, uintptr_t a1), (a0, a1));
 }
 
 static inline int32_t cw_cuTexObjectCreate(uintptr_t table, uintptr_t context, void *a0, void *a1, void *a2, void *a3) {

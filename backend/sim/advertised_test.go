@@ -137,6 +137,9 @@ func (r *rig) features() map[cu.DeviceAttr]func() error {
 			}
 			return memOps(cu.FlushRemoteWrites())()
 		},
+		cu.AttrTensorMapAccessSupported: func() error {
+			return failure(gpu.EncodeTensorMap(cu.TensorDesc{Ptr: word, Dims: []int{8}, Box: cu.TiledBox{Size: []int{16}}}))
+		},
 		cu.AttrCanTex2DGather: array(cu.ArrayGather), cu.AttrSparseCUDAArraySupported: array(cu.ArraySparse),
 		cu.AttrDeferredMappingCUDAArraySupported:        array(cu.ArrayDeferredMapping),
 		cu.AttrVirtualMemoryManagementSupported:         physical(cu.PhysicalConfig{}),

@@ -2847,6 +2847,75 @@ func cutwin_cuSurfObjectGetResourceDesc(context C.uintptr_t, thread C.uint64_t, 
 	return C.int32_t(c.finish(c.cuSurfObjectGetResourceDesc((*abi.Resource)(a0), (uint64)(a1))))
 }
 
+//export cutwin_cuTensorMapEncodeIm2col
+func cutwin_cuTensorMapEncodeIm2col(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.int32_t, a2 C.uint32_t, a3 C.uintptr_t, a4 unsafe.Pointer, a5 unsafe.Pointer, a6 unsafe.Pointer, a7 unsafe.Pointer, a8 C.uint32_t, a9 C.uint32_t, a10 unsafe.Pointer, a11 C.int32_t, a12 C.int32_t, a13 C.int32_t, a14 C.int32_t) C.int32_t {
+	c := call{"cuTensorMapEncodeIm2col", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("out")))
+	}
+	if a4 == nil {
+		return C.int32_t(c.finish(null("dims")))
+	}
+	if a5 == nil {
+		return C.int32_t(c.finish(null("strides")))
+	}
+	if a6 == nil {
+		return C.int32_t(c.finish(null("lower")))
+	}
+	if a7 == nil {
+		return C.int32_t(c.finish(null("upper")))
+	}
+	if a10 == nil {
+		return C.int32_t(c.finish(null("steps")))
+	}
+	return C.int32_t(c.finish(c.cuTensorMapEncodeIm2col((*cu.TensorMap)(a0), (cu.TensorType)(a1), (uint32)(a2), (uintptr)(a3), (*uint64)(a4), (*uint64)(a5), (*int32)(a6), (*int32)(a7), (uint32)(a8), (uint32)(a9), (*uint32)(a10), (cu.Interleave)(a11), (cu.Swizzle)(a12), (cu.L2Promotion)(a13), (cu.TensorFill)(a14))))
+}
+
+//export cutwin_cuTensorMapEncodeIm2colWide
+func cutwin_cuTensorMapEncodeIm2colWide(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.int32_t, a2 C.uint32_t, a3 C.uintptr_t, a4 unsafe.Pointer, a5 unsafe.Pointer, a6 C.int32_t, a7 C.int32_t, a8 C.uint32_t, a9 C.uint32_t, a10 unsafe.Pointer, a11 C.int32_t, a12 C.int32_t, a13 C.int32_t, a14 C.int32_t, a15 C.int32_t) C.int32_t {
+	c := call{"cuTensorMapEncodeIm2colWide", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("out")))
+	}
+	if a4 == nil {
+		return C.int32_t(c.finish(null("dims")))
+	}
+	if a5 == nil {
+		return C.int32_t(c.finish(null("strides")))
+	}
+	if a10 == nil {
+		return C.int32_t(c.finish(null("steps")))
+	}
+	return C.int32_t(c.finish(c.cuTensorMapEncodeIm2colWide((*cu.TensorMap)(a0), (cu.TensorType)(a1), (uint32)(a2), (uintptr)(a3), (*uint64)(a4), (*uint64)(a5), (int32)(a6), (int32)(a7), (uint32)(a8), (uint32)(a9), (*uint32)(a10), (cu.Interleave)(a11), (int32)(a12), (cu.Swizzle)(a13), (cu.L2Promotion)(a14), (cu.TensorFill)(a15))))
+}
+
+//export cutwin_cuTensorMapEncodeTiled
+func cutwin_cuTensorMapEncodeTiled(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.int32_t, a2 C.uint32_t, a3 C.uintptr_t, a4 unsafe.Pointer, a5 unsafe.Pointer, a6 unsafe.Pointer, a7 unsafe.Pointer, a8 C.int32_t, a9 C.int32_t, a10 C.int32_t, a11 C.int32_t) C.int32_t {
+	c := call{"cuTensorMapEncodeTiled", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("out")))
+	}
+	if a4 == nil {
+		return C.int32_t(c.finish(null("dims")))
+	}
+	if a6 == nil {
+		return C.int32_t(c.finish(null("box")))
+	}
+	if a7 == nil {
+		return C.int32_t(c.finish(null("steps")))
+	}
+	return C.int32_t(c.finish(c.cuTensorMapEncodeTiled((*cu.TensorMap)(a0), (cu.TensorType)(a1), (uint32)(a2), (uintptr)(a3), (*uint64)(a4), (*uint64)(a5), (*uint32)(a6), (*uint32)(a7), (cu.Interleave)(a8), (cu.Swizzle)(a9), (cu.L2Promotion)(a10), (cu.TensorFill)(a11))))
+}
+
+//export cutwin_cuTensorMapReplaceAddress
+func cutwin_cuTensorMapReplaceAddress(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTensorMapReplaceAddress", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("tensor")))
+	}
+	return C.int32_t(c.finish(c.cuTensorMapReplaceAddress((*cu.TensorMap)(a0), (uintptr)(a1))))
+}
+
 //export cutwin_cuTexObjectCreate
 func cutwin_cuTexObjectCreate(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 unsafe.Pointer, a2 unsafe.Pointer, a3 unsafe.Pointer) C.int32_t {
 	c := call{"cuTexObjectCreate", abi.Context(context), uint64(thread), perThread != 0}

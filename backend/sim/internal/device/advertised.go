@@ -13,7 +13,7 @@ var unsimulated = [...]cu.DeviceAttr{
 	cu.AttrCooperativeMultiDeviceLaunch, cu.AttrGenericCompressionSupported, cu.AttrTimelineSemaphoreInteropSupported,
 	cu.AttrHandleTypeWin32HandleSupported, cu.AttrHandleTypeWin32KMTHandleSupported, cu.AttrHandleTypeFabricSupported,
 	cu.AttrGPUDirectRDMASupported, cu.AttrGPUDirectRDMAWithCUDAVMMSupported, cu.AttrDMABufSupported, cu.AttrHostAllocDMABufSupported,
-	cu.AttrIPCEventSupported, cu.AttrHostNUMAMultinodeIPCSupported, cu.AttrTensorMapAccessSupported, cu.AttrUnifiedFunctionPointers,
+	cu.AttrIPCEventSupported, cu.AttrHostNUMAMultinodeIPCSupported, cu.AttrUnifiedFunctionPointers,
 	cu.AttrMulticastSupported, cu.AttrMPSEnabled, cu.AttrD3D12CIGSupported, cu.AttrVulkanCIGSupported,
 	cu.AttrMemDecompressAlgorithmMask, cu.AttrMemDecompressMaxLength,
 }
