@@ -123,7 +123,7 @@ func (a *atomicOp) combineWarp(b *block, o *op, part *batch, i int) {
 	for m := part.lanes[i]; m != 0; {
 		offset := offsets[lowest(m)]
 		mem, rest := unsafe.Add(part.mem, offset), m
-		old := a.element.load(mem)
+		old := a.element.Load(mem)
 		now, same := old, uint32(0)
 		for ; rest != 0 && offsets[lowest(rest)] == offset; rest &= rest - 1 {
 			lane := lowest(rest)
@@ -132,8 +132,8 @@ func (a *atomicOp) combineWarp(b *block, o *op, part *batch, i int) {
 		}
 		if now != old {
 			if !global {
-				a.element.poke(mem, now)
-			} else if !a.element.swap(mem, old, now) {
+				a.element.Poke(mem, now)
+			} else if !a.element.Swap(mem, old, now) {
 				continue
 			}
 			changed = true
@@ -157,10 +157,10 @@ func (b *block) exchangeWide(o *op, part *batch) {
 		pair := func(src []ir.Reg) [2]uint64 {
 			return [2]uint64{b.lane(&b.regs[src[0]], lane), b.lane(&b.regs[src[1]], lane)}
 		}
-		old, next := [2]uint64{half.load(mem), half.load(unsafe.Add(mem, 8))}, pair(o.Src[len(o.Src)-2:])
+		old, next := [2]uint64{half.Load(mem), half.Load(unsafe.Add(mem, 8))}, pair(o.Src[len(o.Src)-2:])
 		if compares := len(o.Src) > 3; next != old && (!compares || old == pair(o.Src[1:])) {
-			half.store(mem, next[0])
-			half.store(unsafe.Add(mem, 8), next[1])
+			half.Store(mem, next[0])
+			half.Store(unsafe.Add(mem, 8), next[1])
 			b.noteWrite(part.region)
 		}
 		for n := range o.Dst {

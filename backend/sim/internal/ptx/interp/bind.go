@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/imaging"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
@@ -110,11 +111,11 @@ func (p *program) executorOf(inst ir.Inst) executor {
 	case *ir.Matrix:
 		return &warpOp{orders: true, finish: (*matrixOp)(x).finish}
 	case ir.Sample:
-		return newSampling(x)
+		return (*imageOp)(imaging.Sample(x))
 	case *ir.Surface:
-		return newSurfaceAccess(x)
+		return (*imageOp)(imaging.Access(x))
 	case ir.ImageQuery:
-		return newQuery(x)
+		return (*imageOp)(imaging.Query(x))
 	case ir.ImageTest:
 		return imageTest(x)
 	}

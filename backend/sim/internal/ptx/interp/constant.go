@@ -19,7 +19,7 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	case c.Symbol != nil:
 		s.Base += b.addressOf(c.Symbol, f)
 	case c.Param.Size != 0:
-		s.Base = element(c.Param).peek(b.run.params.at(c.Bits))
+		s.Base = element(c.Param).Peek(b.run.params.at(c.Bits))
 	case x.Kind == 0:
 	case x == ir.Special{Kind: ir.ThreadID}:
 		s.DX = bit(size.X > 1)

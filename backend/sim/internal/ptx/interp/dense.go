@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
@@ -201,7 +202,7 @@ type transfer struct {
 	access  access
 	element element
 	widths  []uint8 // of the registers
-	movers  []mover
+	movers  []scalar.Mover
 	strong  bool
 	packing packing
 }

@@ -32,7 +32,7 @@ func (r *Run) follow(p ir.Pointer) (found bool) {
 		var addr uint64
 		switch {
 		case c.Param.Size != 0:
-			addr = element(c.Param).peek(r.params.at(c.Bits))
+			addr = element(c.Param).Peek(r.params.at(c.Bits))
 		case c.Frame || c.Symbol.Space() >= syntax.Shared:
 			found = true
 			continue

@@ -64,5 +64,5 @@ func (b *block) fill(s side, p ir.Place, top int) {
 
 func (b *block) moveOnStack(v *value, offset, top int, write bool) {
 	mem, e := b.localMemory(top).at(uint64(offset)), element{Size: uint8(ir.LaneBytes[v.class])}
-	e.mover(v.class, write)(v.warp(b.lo), mem, b.stackOffsets[b.lo*warpSize:], b.active[b.lo:b.hi])
+	e.Mover(v.class, write)(v.warp(b.lo), mem, b.stackOffsets[b.lo*warpSize:], b.active[b.lo:b.hi])
 }

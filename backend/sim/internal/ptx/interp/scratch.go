@@ -4,8 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
-	"github.com/cutwin/cutwin/backend/sim/internal/texture"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/imaging"
 )
 
 // scattering is a worker's scratch space for that.
@@ -30,17 +29,9 @@ type wiring struct {
 	key uint32 // of the uniform operands that it was made for, or 0
 }
 
-// The most operands of an image instruction: those of tex.grad after its handle, and four channels with a predicate.
-const maxImageSources, maxImageResults = 16, 5
-
-// imageVisit is one lane's operands.
+// imageVisit is the operands of an image instruction, for one lane and for its warp.
 type imageVisit struct {
-	texture *texture.Texture
-	surface *texture.Surface
-	in      [maxImageSources]uint64
-	out     [maxImageResults]uint64
-	bytes   [ir.MaxAccess]byte
-
-	sources [maxImageSources + 1]warpValues
-	results [maxImageResults]warpValues
+	imaging.Visit
+	sources [imaging.MaxSources + 1]warpValues
+	results [imaging.MaxResults]warpValues
 }

@@ -17,7 +17,7 @@ func newTransfer(x *ir.Transfer) *transfer {
 		t.access.stored = x.Element.Size
 	}
 	for _, width := range t.widths {
-		t.movers = append(t.movers, t.element.mover(ir.ClassOf(int(width)), x.Write))
+		t.movers = append(t.movers, t.element.Mover(ir.ClassOf(int(width)), x.Write))
 	}
 	t.packing = packingOf(t.element, t.widths, x.Write)
 	return t
@@ -103,7 +103,7 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 	}
 	if t.access.write {
 		for i, src := range o.Src[1:] {
-			t.element.poke(unsafe.Add(at, i*size), b.lane(&b.regs[src], b.last))
+			t.element.Poke(unsafe.Add(at, i*size), b.lane(&b.regs[src], b.last))
 		}
 		if b.noteWrite(r); t.strong {
 			b.run.copyStrong(mem, at, &t.access)
@@ -115,7 +115,7 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 		b.noteStrongLoad(r, mem)
 	}
 	for i, dst := range o.Dst {
-		b.setAffine(dst, affine.Value{Base: t.element.peek(unsafe.Add(at, i*size)) & ir.WidthMask(int(t.widths[i]))})
+		b.setAffine(dst, affine.Value{Base: t.element.Peek(unsafe.Add(at, i*size)) & ir.WidthMask(int(t.widths[i]))})
 	}
 }
 
@@ -193,9 +193,9 @@ func (r *Run) copyStrong(mem, private unsafe.Pointer, a *access) {
 	e := element{Size: uint8(min(a.size, 8))}
 	for i := uint64(0); i < a.size; i += 8 {
 		if a.write {
-			e.store(unsafe.Add(mem, i), e.peek(unsafe.Add(private, i)))
+			e.Store(unsafe.Add(mem, i), e.Peek(unsafe.Add(private, i)))
 		} else {
-			e.poke(unsafe.Add(private, i), e.load(unsafe.Add(mem, i)))
+			e.Poke(unsafe.Add(private, i), e.Load(unsafe.Add(mem, i)))
 		}
 	}
 }

@@ -7,13 +7,17 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/taint"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
 
 const warpSize = vector.Warp
 
-type mask = effect.Mask
+type (
+	mask    = effect.Mask
+	element = scalar.Element
+)
 
 func lowest(word uint32) int { return effect.Lowest(word) }
 
