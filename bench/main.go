@@ -31,6 +31,7 @@ var groups = []group{
 	{"handover", (*bench).handOver},
 	{"memory", (*bench).memory},
 	{"pinned", (*bench).pinned},
+	{"coverage", (*bench).coverage},
 	{"shadow", (*bench).shadow},
 	{"kernels", (*bench).kernels},
 	{"load", (*bench).load},

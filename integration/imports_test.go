@@ -77,7 +77,7 @@ var simLayers = [][]string{
 	{"effect", "texture", "ptx/ir"},
 	{"ptx/taint", "ptx/scalar"},
 	{"ptx/imaging", "ptx/async"},
-	{"report", "sched", "device", "ptx/interp"},
+	{"report", "cover", "sched", "device", "ptx/interp"},
 	{"check", "vm", "loader", "managed", "capturing"},
 	{"command"},
 	{"exec", "graph"},

@@ -47,6 +47,7 @@ var variables = [...]struct {
 	{rundir.Variable, applyRun},
 	{"CUTWIN_REPORT", applyReport},
 	{"CUTWIN_TIMELINE", func(c *config, path string) error { return WithTimeline(path)(c) }},
+	{"CUTWIN_COVER", func(c *config, path string) error { return WithCoverage(path)(c) }},
 	{"CUTWIN_STEPS", applySteps},
 	{"CUTWIN_TOUCH_LIMIT", applyTouchLimit},
 	{"CUDA_MODULE_LOADING", applyLoading},

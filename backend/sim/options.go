@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -29,7 +30,7 @@ type config struct {
 	checks                  []Kind
 	reports                 []func(Finding)
 	log                     func(string)
-	timeline                string
+	timeline, coverage      string
 	run                     rundir.Dir
 	loading                 cu.LoadingMode
 	stepLimit               int64
@@ -203,6 +204,17 @@ func WithTimeline(path string) Option {
 	return func(c *config) error {
 		c.timeline = path
 		return nil
+	}
+}
+
+// WithCoverage adds to an LCOV file the lines of the kernels that are loaded, and how often each is run.
+// Any number of simulators and processes may share the file. Kernels must be compiled with -lineinfo or -G.
+func WithCoverage(path string) Option {
+	return func(c *config) (err error) {
+		if c.coverage = path; path != "" {
+			c.coverage, err = filepath.Abs(path)
+		}
+		return err
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
+	"github.com/cutwin/cutwin/backend/sim/internal/cover"
 	"github.com/cutwin/cutwin/backend/sim/internal/deadlock"
 	"github.com/cutwin/cutwin/backend/sim/internal/driver"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
@@ -22,6 +23,12 @@ var ErrStalled = deadlock.ErrStalled
 // [FromEnv]. A bad option is [cu.ErrInvalidValue].
 func New(opts ...Option) (cu.Driver, error) {
 	c, err := configure(opts)
+	var coverage *cover.Collector
+	if err == nil {
+		if coverage, err = cover.Open(c.coverage, c.log); err != nil {
+			err = apierr.Invalid("the coverage file: %v", err)
+		}
+	}
 	var timeline *report.Timeline
 	if err == nil {
 		timeline, err = report.OpenTimeline(c.timeline, c.run, c.log)
@@ -30,7 +37,7 @@ func New(opts ...Option) (cu.Driver, error) {
 		return nil, apierr.WithOp("sim.New", err)
 	}
 	made := driver.Config{
-		Settings: exec.Settings{StepLimit: c.stepLimit, Output: c.output, Log: c.log},
+		Settings: exec.Settings{StepLimit: c.stepLimit, Output: c.output, Log: c.log, Coverage: coverage},
 		Policy:   c.schedule.policy, Seed: c.schedule.seed, Loading: c.loading, Stall: c.stall, StallSet: c.stallSet,
 		PinnedLimit: c.pinnedLimit, TouchLimit: c.touchLimit, Findings: report.Log{Emit: func(f *report.Finding) { emit(c, f) }, Timeline: timeline},
 	}

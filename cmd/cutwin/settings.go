@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cutwin/cutwin/backend/sim"
+	"github.com/cutwin/cutwin/internal/lcov"
 	"github.com/cutwin/cutwin/internal/rundir"
 )
 
 const (
+	coverVariable    = "CUTWIN_COVER"
 	devicesVariable  = "CUTWIN_DEVICES"
 	reportVariable   = "CUTWIN_REPORT"
 	timelineVariable = "CUTWIN_TIMELINE"
@@ -33,11 +35,12 @@ func addSettings(flags *pflag.FlagSet) settings {
 		"steps":       "the `COUNT` of instructions after which a block times out, or 0",
 		"touch-limit": "the `SIZE` of device memory that may be touched, such as 4GiB",
 		"report":      "append findings to `FILE` as lines of JSON, in place of printing them",
+		"cover":       "add the coverage of kernels to `FILE`, as LCOV",
 		"timeline":    "write a Perfetto timeline to `FILE`",
 	} {
 		variable := "CUTWIN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		s[variable], usage = new(string), usage+" ($"+variable+")"
-		if variable == reportVariable || variable == timelineVariable {
+		if variable == reportVariable || variable == timelineVariable || variable == coverVariable {
 			flags.Var((*outputFlag)(s[variable]), name, usage)
 		} else {
 			flags.StringVar(s[variable], name, "", usage)
@@ -56,7 +59,7 @@ func (s settings) resolve() (map[string]string, error) {
 		}
 	}
 	drv, err := sim.New(sim.FromEnv(func(variable string) string {
-		if variable == reportVariable || variable == timelineVariable || variable == rundir.Variable {
+		if variable == reportVariable || variable == timelineVariable || variable == coverVariable || variable == rundir.Variable {
 			return ""
 		}
 		return cmp.Or(values[variable], os.Getenv(variable))
@@ -80,6 +83,17 @@ func (s settings) resolve() (map[string]string, error) {
 			return nil, fmt.Errorf("the report and the timeline are the same file, %s", path)
 		}
 		if err := checkWritable(path); err != nil {
+			return nil, err
+		}
+	}
+	if path := values[coverVariable]; path != "" {
+		if sameOutput(values[reportVariable], path) || sameOutput(values[timelineVariable], path) {
+			return nil, fmt.Errorf("coverage needs a file of its own, not %s", path)
+		}
+		if values[coverVariable], err = filepath.Abs(path); err == nil {
+			err = new(lcov.Profile).AddTo(path)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -208,5 +208,6 @@ func (d *driver) Close() error {
 	d.DeliverAll()
 	d.checker.Finish()
 	d.Timeline.Close()
+	d.Coverage.Flush()
 	return apierr.WithOp(op, err)
 }

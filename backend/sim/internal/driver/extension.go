@@ -138,6 +138,7 @@ func (x extension) Exit() {
 	defer d.Sched.Unlock()
 	d.Exiting = true
 	d.waits.Exit()
+	d.Coverage.Flush()
 	d.checker.Finish()
 	end, leaks := "the last context", d.contextlessLeaks()
 	for _, c := range d.contexts {

@@ -53,6 +53,7 @@ func (d *driver) LoadLibrary(image []byte, opts ...cu.ModuleOption) (cu.Library,
 			return nil, err
 		}
 		d.adopt(l, "library")
+		d.Coverage.Load(l.first.Program)
 		return l, nil
 	})
 }

@@ -35,6 +35,7 @@ func (c *gpuContext) LoadModule(image []byte, opts ...cu.ModuleOption) (cu.Modul
 			return nil, err
 		}
 		c.adopt(m, "module")
+		c.drv.Coverage.Load(m.Program)
 		return m, nil
 	})
 }

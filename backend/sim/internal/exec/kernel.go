@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
+	"github.com/cutwin/cutwin/backend/sim/internal/cover"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
@@ -33,6 +35,7 @@ type kernel struct {
 	run    *interp.Run
 	budget int64
 	meter  *effect.Meter
+	lines  *cover.Program // nil unless they are counted
 	// batch is its own, since a slice may be committed in the middle of another step.
 	batch     *effect.Batch
 	recorders []*recorder
@@ -85,6 +88,9 @@ func (op *Op) launch(cmd *command.Launch) sched.Outcome {
 	}
 	if l.Sinks != nil || m.Watched || k.meter != nil {
 		l.Watcher = k
+	}
+	if k.lines = m.Coverage.Of(cmd.Instance.Program); k.lines != nil {
+		l.Counts = func(worker int) ir.Counts { return k.lines.Counts(cmd.Kernel.PTX, worker) }
 	}
 	k.watchPhases(&l)
 	var err error
@@ -179,6 +185,7 @@ func (k *kernel) pace() time.Duration {
 func (k *kernel) publish() {
 	c, m, b := k.op.in, k.m, k.batch
 	c.clock = max(c.clock, k.run.Clock())
+	k.lines.Commit(k.cmd.Kernel.PTX)
 	if len(k.printed) > 0 {
 		if _, err := m.Output.Write(k.printed); err != nil {
 			m.Log("a kernel's output is lost: " + err.Error())

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
+	"github.com/cutwin/cutwin/backend/sim/internal/cover"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/hb"
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
@@ -59,6 +60,8 @@ type Settings struct {
 	Log    func(string)
 	// StandIns holds the Go functions that run in place of kernels, by name.
 	StandIns map[string]func(*command.Launch, *Memory) error
+	// Coverage is nil unless lines are counted.
+	Coverage *cover.Collector
 	// Bound names the bound of the budget, for the error of work that passes it.
 	Bound func() string
 }

@@ -43,6 +43,9 @@ func (b *block) execute(w *worker) error {
 func (b *block) charge(bb *basicBlock) {
 	b.steps += int64(bb.Weight * (b.hi - b.lo))
 	b.instructions += int64(bb.Weight * b.count)
+	if counts := b.worker.counts; counts != nil {
+		counts[b.frame.fn.ID][b.group.pc] += uint64(b.count)
+	}
 }
 
 // suspend reports whether an interrupt puts off the rest of a basic block.

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -62,6 +63,9 @@ type Launch struct {
 	// Extent returns the bounds of all the memory that a pointer to an address may be meant for.
 	// If it is nil, the sinks are not told of global memory.
 	Extent func(addr uint64) (lo, hi uint64, ok bool)
+
+	// Counts, if set, is called once for each worker, by the caller of Step.
+	Counts func(worker int) ir.Counts
 
 	Images  func() Images     // called once by each worker that needs them; nil for none
 	Watcher Watcher           // nil for none

@@ -92,6 +92,9 @@ func (r *Run) newWorker() *worker {
 	if r.launch.Watcher != nil {
 		w.recorder, w.blamed = r.launch.Watcher.NewRecorder(), make(map[*op]bool)
 	}
+	if r.launch.Counts != nil {
+		w.counts = r.launch.Counts(len(r.workers))
+	}
 	if r.launch.phased() {
 		w.addPhases()
 	}

@@ -71,6 +71,7 @@ type worker struct {
 	clock         uint64 // the time at which steps was 0
 	latest        uint64 // the furthest that a block's clock has got
 	timed, worked bool
+	counts        ir.Counts // nil unless they are wanted
 	spans         spanCache
 	recorder      Recorder
 	phased        *phasedRecorder        // it again, if the launch has phases

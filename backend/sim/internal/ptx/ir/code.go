@@ -66,6 +66,8 @@ type Block struct {
 	Weight int      // the PTX instructions that it stands for
 	Live   flow.Set // the slots read before they are written, from its start
 
+	Lines []syntax.Loc // of the source that it stands for, whatever is optimized away; they may repeat
+
 	SharedTail bool // it may be the last statements of several returns
 }
 
@@ -80,6 +82,7 @@ type Function struct {
 	defined bool // it has a body
 	debug   bool // it was built with -G, and so does what its source says
 	Files   map[int32]string
+	Begins  syntax.Loc
 
 	Params, Results []Place
 	signatureBytes  int

@@ -15,6 +15,7 @@ func (l *lowerer) function(decl *syntax.Function) {
 	if !decl.Entry {
 		l.frameTop, l.fn.FrameBytes = l.fn.signatureBytes, l.fn.signatureBytes
 	}
+	l.fn.Begins = decl.Body.Begins
 	l.bindSignature(decl)
 	l.block(decl.Body)
 	l.leave()
@@ -126,6 +127,7 @@ func (l *lowerer) instruction(in *syntax.Instruction) {
 	f := l.form(in.Mnemonic)
 	if _, isBranch := f.(branchForm); in.Guard == nil || isBranch {
 		l.fn.Blocks[l.current].Weight++
+		l.noteLines()
 		f.lower(l, in.Operands)
 		return
 	}
@@ -134,6 +136,7 @@ func (l *lowerer) instruction(in *syntax.Instruction) {
 	l.fn.Blocks[l.current].Weight++
 	l.branchIf(in.Guard, body, after)
 	l.start(body)
+	l.noteLines()
 	f.lower(l, in.Operands)
 	l.fallInto(after)
 }

@@ -7,9 +7,10 @@ import "slices"
 // straighten removes the jumps that decide nothing.
 func (fn *Function) straighten() {
 	const longestChain = 8 // which also ends a loop of jumps
+	bare := fn.bareJumps()
 	for i := range fn.Blocks {
 		for j, s := range fn.Blocks[i].Succs {
-			for n := 0; n < longestChain && len(fn.Blocks[s].Ops) == 1 && fn.Blocks[s].jumps(); n++ {
+			for n := 0; n < longestChain && bare[s]; n++ {
 				s = fn.Blocks[s].Succs[0]
 			}
 			fn.Blocks[i].Succs[j] = s
@@ -29,7 +30,7 @@ func (fn *Function) straighten() {
 		for bb := &fn.Blocks[id]; bb.jumps() && entries[bb.Succs[0]] == 1 && !fn.Blocks[bb.Succs[0]].Ops[0].peels(); {
 			next := &fn.Blocks[bb.Succs[0]]
 			bb.Ops, bb.Succs, bb.Weight = append(bb.Ops[:len(bb.Ops)-1], next.Ops...), next.Succs, bb.Weight+next.Weight
-			bb.SharedTail = bb.SharedTail || next.SharedTail
+			bb.SharedTail, bb.Lines = bb.SharedTail || next.SharedTail, append(bb.Lines, next.Lines...)
 			*next = Block{}
 		}
 	}

@@ -154,7 +154,10 @@ func (*Targets) statement()     {}
 func (*Instruction) statement() {}
 
 // Block is a scope in braces.
-type Block struct{ Statements []Statement }
+type Block struct {
+	Statements []Statement
+	Begins     Loc // of a function's body, the first line that a .loc names in it
+}
 
 // Label names the statement after it.
 type Label struct {
@@ -174,10 +177,17 @@ type Targets struct {
 // Loc is a line of the source from which the PTX was compiled; zero if unknown.
 type Loc struct{ File, Line int32 }
 
+// Frame is a line of an inlined function, or with no Caller of the function that it is inlined into.
+type Frame struct {
+	Loc
+	Caller *Frame
+}
+
 // Instruction is one instruction.
 type Instruction struct {
 	Pos
-	Loc      Loc
+	Loc      Loc      // for code from the toolkit's headers, that of the user's call
+	Inlined  *Frame   // nil unless it is
 	Guard    *Operand // nil if always executed
 	Mnemonic string   // with its modifiers, such as "ld.global.f32"
 	Operands []Operand

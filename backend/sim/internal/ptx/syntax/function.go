@@ -73,6 +73,9 @@ func (p *parser) block() *Block {
 	defer p.leave()
 	p.expect("{")
 	b := new(Block)
+	if p.depth == 1 {
+		p.beginLines(b)
+	}
 	for p.until("}") {
 		switch {
 		case p.tok.kind == tokWord, p.tok.text == "@":
@@ -112,7 +115,7 @@ func (p *parser) labelOrInstruction() Statement {
 	}
 	in := &p.instructions[0]
 	p.instructions = p.instructions[1:]
-	*in = Instruction{Pos: pos, Loc: p.loc, Guard: guard, Mnemonic: word, Operands: p.operandList(";")}
+	*in = Instruction{Pos: pos, Loc: p.loc, Inlined: p.frame, Guard: guard, Mnemonic: word, Operands: p.operandList(";")}
 	return in
 }
 

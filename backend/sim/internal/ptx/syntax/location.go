@@ -13,6 +13,22 @@ type inlining struct {
 	headers map[int32]bool
 	// calls maps a line of a header to where it was last inlined.
 	calls map[Loc]Loc
+
+	// frame is nil unless the code is inlined, and frames has the latest of each place that is.
+	frame  *Frame
+	frames map[place]inlined
+	// opening is the function's body until a line is named in it.
+	opening *Block
+}
+
+type place struct {
+	Loc
+	column uint64
+}
+
+type inlined struct {
+	*Frame
+	depth int
 }
 
 var toolkitHeader = regexp.MustCompile(`^\.file\s+(\d+)\s+"(?:[^"]*[/\\]include[/\\][^"]*|(?:[^"]*[/\\])?(?:sm_\d+_|device_|cuda_|math_|mma)[^"/\\]*\.h(?:pp)?)"`)
@@ -33,15 +49,38 @@ func (p *parser) isHeader(file int32) bool {
 	return p.headers[file]
 }
 
-func (p *parser) place() Loc {
+func (p *parser) place() place {
 	at := Loc{File: int32(p.count("a file number", math.MaxInt32)), Line: int32(p.count("a line number", math.MaxInt32))}
-	p.number()
-	return at
+	return place{at, p.number().Bits}
+}
+
+// beginLines starts a function's body.
+func (p *parser) beginLines(body *Block) { p.frame, p.frames, p.opening = nil, nil, body }
+
+// deepest bounds a chain of inlined calls. A longer one keeps its innermost line and its outer ones.
+const deepest = 32
+
+func (p *parser) inline(at, call place) {
+	caller, known := p.frames[call]
+	switch {
+	case !known:
+		caller = inlined{&Frame{Loc: call.Loc}, 1}
+	case caller.depth == deepest:
+		caller = inlined{caller.Caller, deepest - 1}
+	}
+	if p.frames == nil {
+		p.frames = map[place]inlined{}
+	}
+	p.frame = &Frame{at.Loc, caller.Frame}
+	p.frames[at] = inlined{p.frame, caller.depth + 1}
 }
 
 func (p *parser) location() {
 	at := p.place()
-	for p.loc = at; p.accept(","); {
+	if p.opening != nil && at.Line != 0 {
+		p.opening.Begins, p.opening = at.Loc, nil
+	}
+	for p.loc, p.frame = at.Loc, nil; p.accept(","); {
 		switch {
 		case p.accept("function_name"):
 			p.next()
@@ -49,11 +88,12 @@ func (p *parser) location() {
 				p.number()
 			}
 		case p.accept("inlined_at"):
-			if call := p.place(); p.isHeader(at.File) {
-				if outer, ok := p.calls[call]; ok {
-					call = outer
+			call := p.place()
+			if p.inline(at, call); p.isHeader(at.File) {
+				if outer, ok := p.calls[call.Loc]; ok {
+					call.Loc = outer
 				}
-				p.loc, p.calls[at] = call, call
+				p.loc, p.calls[at.Loc] = call.Loc, call.Loc
 			}
 		default:
 			p.unexpected("function_name or inlined_at")

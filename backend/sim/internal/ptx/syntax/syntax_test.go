@@ -48,6 +48,7 @@ func TestParse(t *testing.T) {
 	name := func(s string) syntax.Operand { return syntax.Operand{Name: s} }
 	integer := func(n uint64) syntax.Operand { return syntax.Operand{Kind: syntax.Integer, Bits: n} }
 	loc := syntax.Loc{File: 1, Line: 7}
+	inlined := &syntax.Frame{Loc: loc, Caller: &syntax.Frame{Loc: syntax.Loc{File: 1, Line: 20}}}
 	want := &syntax.Module{
 		Version: syntax.Version{Major: 7, Minor: 8}, Target: "sm_90a", SM: 90, Debug: true, AddressSize: 64,
 		Files: map[int32]string{1: `dir/a\b.cu`},
@@ -62,14 +63,14 @@ func TestParse(t *testing.T) {
 		Functions: []*syntax.Function{{
 			Name: "k", Linkage: syntax.Visible, Entry: true, Directives: map[string][]int{"maxntid": {8, 4}},
 			Params: []*syntax.Variable{{Name: "p", Space: syntax.Param, Type: typ(t, "u64"), Vector: 1, Align: 8}},
-			Body: &syntax.Block{Statements: []syntax.Statement{
+			Body: &syntax.Block{Begins: loc, Statements: []syntax.Statement{
 				&syntax.Variable{Name: "%p", Space: syntax.Reg, Type: typ(t, "pred"), Vector: 1, Align: 1, Count: 2},
 				&syntax.Label{Name: "L"},
-				&syntax.Instruction{Loc: loc, Guard: &syntax.Operand{Name: "%p1", Not: true}, Mnemonic: "ld.shared::cta.v2.f32", Operands: []syntax.Operand{
+				&syntax.Instruction{Loc: loc, Inlined: inlined, Guard: &syntax.Operand{Name: "%p1", Not: true}, Mnemonic: "ld.shared::cta.v2.f32", Operands: []syntax.Operand{
 					{Kind: syntax.Vector, Elems: []syntax.Operand{name("a"), name("_")}},
 					{Kind: syntax.Address, Elems: []syntax.Operand{{Name: "p", Bits: math.MaxUint64 - 7}}},
 				}},
-				&syntax.Block{Statements: []syntax.Statement{&syntax.Instruction{Loc: loc, Mnemonic: "setp.lt.s32", Operands: []syntax.Operand{
+				&syntax.Block{Statements: []syntax.Statement{&syntax.Instruction{Loc: loc, Inlined: inlined, Mnemonic: "setp.lt.s32", Operands: []syntax.Operand{
 					{Kind: syntax.Pair, Elems: []syntax.Operand{name("%p0"), name("%p1")}}, {Name: "x.b0", Minus: true}, integer(5),
 				}}}},
 			}},
