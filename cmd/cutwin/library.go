@@ -13,10 +13,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cutwin/cutwin/internal/thin"
 )
 
 const (
-	libraryName = "libcuda.so.1"
+	libraryName = thin.Driver
 	// keepUnused is how long the cache keeps a library that no run asks for.
 	keepUnused = 7 * 24 * time.Hour
 )
@@ -49,9 +51,17 @@ func findLibrary(ctx context.Context, given string, notes io.Writer) (string, er
 // checkLibrary refuses NVIDIA's own driver among others, on which a run would find
 // nothing and seem clean.
 func checkLibrary(path string) error {
-	file, err := os.Open(path)
+	found, err := exports(path, "cutwinSimulator")
+	if err == nil && !found {
+		return fmt.Errorf("%s is not cutwin's simulator", path)
+	}
+	return err
+}
+
+func exports(library, symbol string) (bool, error) {
+	file, err := os.Open(library)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer file.Close()
 	var symbols []elf.Symbol
@@ -60,25 +70,63 @@ func checkLibrary(path string) error {
 		symbols, err = lib.DynamicSymbols()
 	}
 	if err != nil {
-		return fmt.Errorf("%s is not a whole shared library: %w", path, err)
+		return false, fmt.Errorf("%s is not a whole shared library: %w", library, err)
 	}
-	if !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == "cutwinSimulator" }) {
-		return fmt.Errorf("%s is not cutwin's simulator", path)
-	}
-	return nil
+	return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == symbol }), nil
 }
 
 func cachedLibrary(ctx context.Context, src source, notes io.Writer) (string, error) {
+	whole := func(dir string) bool { return checkLibrary(filepath.Join(dir, libraryName)) == nil }
+	dir, err := cached(src.id, []string{libraryName}, whole, func(dir, work string) error {
+		_, _ = fmt.Fprintf(notes, "cutwin: building %s from %v, once\n", filepath.Join(dir, libraryName), src)
+		root, err := src.root(ctx, work)
+		if err != nil {
+			return err
+		}
+		args := slices.Concat([]string{"build", "-mod=readonly", "-buildvcs=false"}, buildFlags, []string{"-o", filepath.Join(work, libraryName), "./cmd/libcuda"})
+		_, err = goCommand(ctx, root, args...)
+		return err
+	})
+	return filepath.Join(dir, libraryName), err
+}
+
+// findThin returns the folder of the libraries that go over library, or "" if it can serve none.
+// They are those beside it, or else are compiled from the C source that this command holds.
+func findThin(ctx context.Context, library string) (string, error) {
+	whole := func(dir string) bool {
+		return !slices.ContainsFunc(thin.Files(), func(name string) bool {
+			_, err := exports(filepath.Join(dir, name), "")
+			return err != nil
+		})
+	}
+	if dir := filepath.Dir(library); whole(dir) {
+		return dir, nil
+	}
+	if serves, err := exports(library, thin.Hook); !serves {
+		return "", err
+	}
+	id, err := thin.ID()
+	if err != nil {
+		return "", err
+	}
+	dir, err := cached("thin-"+id, thin.Files(), whole, func(_, work string) error { return thin.Build(ctx, work) })
+	if err != nil {
+		return "", fmt.Errorf("cannot build the CUDA runtime: %w\nIt needs a C compiler. Or pass --lib, with a folder that \"cutwin libs\" filled elsewhere", err)
+	}
+	return dir, nil
+}
+
+// cached returns the cache's folder for id. Unless that is whole, build first makes its files in work.
+func cached(id string, files []string, whole func(dir string) bool, build func(dir, work string) error) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
 	cache = filepath.Join(cache, "cutwin", "lib")
-	dir := filepath.Join(cache, runtime.GOARCH+"-"+src.id)
-	path := filepath.Join(dir, libraryName)
-	if checkLibrary(path) == nil {
+	dir := filepath.Join(cache, runtime.GOARCH+"-"+id)
+	if whole(dir) {
 		_ = os.Chtimes(dir, time.Time{}, time.Now()) // A cache that is read-only still serves.
-		return path, nil
+		return dir, nil
 	}
 	trim(cache)
 	if err := os.MkdirAll(cache, 0o777); err != nil {
@@ -90,20 +138,18 @@ func cachedLibrary(ctx context.Context, src source, notes io.Writer) (string, er
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(work) }() // What stays is trimmed later.
-	_, _ = fmt.Fprintf(notes, "cutwin: building %s from %v, once\n", path, src)
-	root, err := src.root(ctx, work)
-	if err != nil {
-		return "", err
-	}
-	built := filepath.Join(work, libraryName)
-	args := slices.Concat([]string{"build", "-mod=readonly", "-buildvcs=false"}, buildFlags, []string{"-o", built, "./cmd/libcuda"})
-	if _, err := goCommand(ctx, root, args...); err != nil {
+	if err := build(dir, work); err != nil {
 		return "", err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", err
 	}
-	return path, os.Rename(built, path)
+	for _, name := range files {
+		if err := os.Rename(filepath.Join(work, name), filepath.Join(dir, name)); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
 }
 
 // trim removes what it can of the libraries that have gone out of use.

@@ -30,8 +30,9 @@ func runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- PROGRAM [ARGS...]",
-		Short: "Run a driver-API program on the simulator, and report what its checks find",
-		Long: `Run a program, and the processes that it starts, with the simulator as libcuda.so.1.
+		Short: "Run a CUDA program on the simulator, and report what its checks find",
+		Long: `Run a program, and the processes that it starts, with the simulator as libcuda.so.1
+and cutwin's own CUDA runtime. Link the program with nvcc -cudart shared.
 
 The exit status is 0 if all is well, 1 if the program failed, there was a finding that
 is no warning, or the work was not checked, and 2 if the program could not be run.`,
@@ -65,7 +66,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	stderr := shareable(cmd.ErrOrStderr())
-	library, err := findLibrary(cmd.Context(), f.lib, stderr)
+	libraries, err := findLibraries(cmd.Context(), f.lib, stderr)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	if values["LD_LIBRARY_PATH"], err = offerLibrary(library, dir); err != nil {
+	if err := libraries.offer(dir, values); err != nil {
 		return err
 	}
 	run := rundir.Dir(dir)
@@ -157,23 +158,6 @@ func listTimelines(run rundir.Dir, out *printer) error {
 		out.printf("cutwin: %d timelines, one for each process:\n  %s\n", len(paths), strings.Join(paths, "\n  "))
 	}
 	return err
-}
-
-// offerLibrary gives library the driver's names in dir, and returns the search path
-// on which they come first.
-func offerLibrary(library, dir string) (string, error) {
-	if strings.ContainsAny(dir, ":;$") {
-		return "", fmt.Errorf("the dynamic loader cannot search %s: set TMPDIR to a folder with no ':', ';' or '$' in its path", dir)
-	}
-	for _, name := range []string{libraryName, "libcuda.so"} {
-		if err := os.Symlink(library, filepath.Join(dir, name)); err != nil {
-			return "", err
-		}
-	}
-	if rest := os.Getenv("LD_LIBRARY_PATH"); rest != "" {
-		return dir + ":" + rest, nil
-	}
-	return dir, nil
 }
 
 // shareable returns a writer that this process and the program can use at once.

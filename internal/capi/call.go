@@ -10,6 +10,7 @@ import (
 
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/abi"
+	"github.com/cutwin/cutwin/internal/capi/process"
 )
 
 // call is one call of an export.
@@ -31,7 +32,8 @@ func (c call) finish(err error) cu.Result {
 	if errors.Is(err, backend.Stalled) {
 		code = cu.ErrLaunchTimeout
 	}
-	errorLog.add(fmt.Sprintf("%s returned %v: %s", c.name, code, detailOf(err)))
+	name, _ := process.CurrentCall() // which may be the runtime's
+	errorLog.add(fmt.Sprintf("%s returned %v: %s", name, code, detailOf(err)))
 	return code
 }
 

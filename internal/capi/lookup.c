@@ -40,8 +40,8 @@ int32_t cw_cuGetExportTable(const void **table, const void *id) {
 		*table = NULL;
 	if (id && !memcmp(id, runtime, 16)) {
 		if (first_time(&refused))
-			cw_unchecked("NVIDIA's CUDA runtime (libcudart) refuses any driver but NVIDIA's. Link with -cudart shared, "
-			             "since a static runtime cannot be replaced. Until cutwin has a runtime of its own, use the driver API.");
+			cw_unchecked("it holds NVIDIA's CUDA runtime, which refuses any driver but NVIDIA's. Link it with -cudart shared "
+			             "(in CMake, CMAKE_CUDA_RUNTIME_LIBRARY=Shared), and cutwin run gives it a runtime that works.");
 	} else if (!id || memcmp(id, nvrtc, 16)) {
 		cw_missing("cuGetExportTable", &said);
 	}

@@ -26,6 +26,15 @@ int32_t cw_refusal(void) {
 	return cw_in_callback() ? CW_NOT_PERMITTED : 0;
 }
 
+// See internal/thin/src/thin.h.
+void cutwinLog(const char *message) {
+	if (cw_refusal())
+		return;
+	cw_begin_call("cutwinLog");
+	cutwin_log((char *)message);
+	cw_end_call(0);
+}
+
 // A destructor runs after the program's own exit handlers, which may still call the driver.
 __attribute__((destructor)) static void at_exit(void) {
 	if (!cw_initialized)

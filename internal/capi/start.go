@@ -48,6 +48,9 @@ func cutwin_start() C.int32_t { return C.int32_t(start()) }
 //export cutwin_exit
 func cutwin_exit() { ext.Exit() }
 
+//export cutwin_log
+func cutwin_log(message *C.char) { errorLog.add(C.GoString(message)) }
+
 func start() cu.Result {
 	starting.Lock()
 	defer starting.Unlock()

@@ -19,6 +19,7 @@ var funcs = template.FuncMap{
 	"cArgs":      cArgs,
 	"words":      words,
 	"imports":    imports,
+	"only":       only,
 	"wrapped":    wrapped,
 }
 

@@ -29,6 +29,9 @@ var outputs = map[string]string{
 	"backend/internal/wrap/handles_gen.go": "wrap.go.tmpl",
 	"internal/capi/exports_gen.go":         "exports.go.tmpl",
 	"internal/capi/exports_gen.c":          "exports.c.tmpl",
+	runtimeFolder + "types_gen.h":          "cudart_types.h.tmpl",
+	runtimeFolder + "declarations_gen.h":   "cudart_declarations.h.tmpl",
+	runtimeFolder + "exports_gen.c":        "cudart_exports.c.tmpl",
 	"docs/coverage.md":                     "coverage.md.tmpl",
 }
 
@@ -36,6 +39,7 @@ type input struct {
 	CU       *source.Package
 	Entries  []entry.Entry
 	Coverage coverage
+	Runtime  runtimeAPI
 }
 
 func main() {
@@ -57,6 +61,9 @@ func generate(root string) error {
 	}
 	in.Entries = table.Entries
 	if in.Coverage, err = readCoverage(root, in.Entries); err != nil {
+		return err
+	}
+	if in.Runtime, err = readRuntime(root, in.Entries, in.CU); err != nil {
 		return err
 	}
 	all, err := template.New("").Funcs(funcs).ParseFS(templates, "templates/*")

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/cutwin/cutwin/internal/thin"
 )
 
 var (
@@ -147,6 +149,15 @@ func Libcuda(t testing.TB) string {
 	defer lock(t, Path(t, "cmd/libcuda"))()
 	return build(t, "libcuda.so.1", nil, []string{"go", "build", "-buildvcs=false"},
 		[]string{"-buildmode=c-shared", "-ldflags=-w -extldflags=-Wl,-soname,libcuda.so.1", "./cmd/libcuda"})
+}
+
+// Thin returns a folder with the library of [Libcuda] and all those of package thin.
+func Thin(t testing.TB) string {
+	t.Helper()
+	dir := filepath.Dir(Libcuda(t))
+	once, _ := builds.LoadOrStore("thin", sync.OnceValue(func() error { return thin.Build(context.Background(), dir, "-Werror") }))
+	require.NoError(t, once.(func() error)())
+	return dir
 }
 
 // Using returns the environment in which a program finds library, plus more.

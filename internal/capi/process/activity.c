@@ -19,6 +19,9 @@ struct activity {
 	LIST_ENTRY(activity) link;
 	int32_t tid;
 	int listed, of_runtime;
+	// The call of another library of ours that this thread is in, and its number once it has one.
+	const char *outer;
+	uint64_t outer_number;
 	// Other threads read these.
 	const char *_Atomic name;
 	_Atomic uint64_t number;
@@ -88,9 +91,19 @@ void cw_begin_call(const char *name) {
 		cw_mend_signal_stack();
 		mend_handlers(tick);
 	}
-	STORE(self.name, name);
+	if (self.outer && !self.outer_number)
+		self.outer_number = ++calls;
+	STORE(self.name, self.outer ?: name);
 	STORE(self.began, tick);
-	STORE(self.number, ++calls);
+	STORE(self.number, self.outer ? self.outer_number : ++calls);
+}
+
+// See internal/thin/src/thin.h.
+const char *cutwinCallAs(const char *name) {
+	const char *before = self.outer;
+	self.outer = name;
+	self.outer_number = 0;
+	return before;
 }
 
 int32_t cw_end_call(int32_t result) {
