@@ -157,6 +157,9 @@ func (a *Allocation) Track(owner *Owner) {
 		m.Checker.Track(&a.Region)
 	}
 	if a.Owner = owner; owner != nil {
+		if owner.memory == nil {
+			owner.memory = map[*Allocation]struct{}{}
+		}
 		a.Context, owner.memory[a] = &owner.exec.Context, struct{}{}
 	}
 	m.Machine.Space.Insert(&a.Allocation)

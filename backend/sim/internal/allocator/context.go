@@ -19,7 +19,7 @@ type Context struct {
 
 // NewContext returns the memory of c, which has none yet.
 func (d *Device) NewContext(c *exec.Context) Context {
-	return Context{device: d, exec: c, memory: map[*Allocation]struct{}{}}
+	return Context{device: d, exec: c}
 }
 
 // Leaks lists the plain allocations that nobody has freed.

@@ -28,11 +28,15 @@ func (d *Device) CheckMemOp(op cu.MemOp) error {
 	default:
 		return apierr.Invalid("the operation was not made by a constructor")
 	}
+	wide := op.Type().WordSize() == 8
+	if !flush && !nor && !wide {
+		return nil
+	}
 	if err := d.Needs(flush, cu.AttrCanFlushRemoteWrites); err != nil {
 		return err
 	}
 	if err := d.Needs(nor, cu.AttrCanUseStreamWaitValueNOR); err != nil {
 		return err
 	}
-	return d.Needs(op.Type().WordSize() == 8, cu.AttrCanUse64BitStreamMemOps)
+	return d.Needs(wide, cu.AttrCanUse64BitStreamMemOps)
 }

@@ -20,7 +20,7 @@ type contextCore struct {
 	*exec.Context
 	dev     *gpuDevice
 	flags   cu.ContextFlags
-	handles map[*gpuContext]struct{}
+	handles set[*gpuContext]
 	mem     allocator.Context
 
 	legacy *streamCore
@@ -37,7 +37,6 @@ type contextCore struct {
 func (d *gpuDevice) newCore(flags cu.ContextFlags) *contextCore {
 	c := &contextCore{
 		Context: d.drv.NewContext(d.Device), dev: d, flags: flags,
-		handles: map[*gpuContext]struct{}{}, libraries: map[*library]*module{},
 		sinceLegacy: exec.NewFrontier(1), windows: check.Windows{Log: d.drv.checker.Log, Find: d.drv.mem.RegionAt},
 	}
 	c.mem = d.mem.NewContext(c.Context)
@@ -95,18 +94,18 @@ type gpuContext struct {
 	contextBase
 	handle
 	mem           allocator.Owner
-	children      map[child]struct{}
-	defaultStream *stream
+	children      set[child]
+	defaultStream stream
 	closing       bool
 }
 
 func (c *contextCore) newHandle() *gpuContext {
-	h := &gpuContext{children: map[child]struct{}{}}
+	h := &gpuContext{}
 	h.init(c, "context")
 	h.mem = allocator.Owner{Context: &c.mem, Handle: h}
-	h.defaultStream = &stream{owner: h, streamCore: c.legacy}
+	h.defaultStream.owner, h.defaultStream.streamCore = h, c.legacy
 	h.defaultStream.drv, h.defaultStream.core, h.defaultStream.kind = h.drv, c, "stream"
-	c.handles[h] = struct{}{}
+	c.handles.add(h)
 	return h
 }
 
@@ -114,7 +113,7 @@ func (c *contextCore) newHandle() *gpuContext {
 func (c *gpuContext) adopt(ch child, kind string) {
 	ch.base().init(c.core, kind)
 	ch.base().made = c.drv.Here()
-	c.children[ch] = struct{}{}
+	c.children.add(ch)
 }
 
 // disown closes a child.
@@ -135,7 +134,7 @@ func (c *gpuContext) As(target any) bool { return as(c, target) }
 
 func (c *gpuContext) Device() cu.Device { return c.core.dev }
 
-func (c *gpuContext) DefaultStream() cu.Stream { return c.defaultStream }
+func (c *gpuContext) DefaultStream() cu.Stream { return &c.defaultStream }
 
 func (c *gpuContext) Err() error { return c.do("Context.Err", func() error { return nil }) }
 

@@ -59,7 +59,7 @@ type driver struct {
 	contexts                   []*contextCore
 	defaultPools, currentPools map[cu.PoolKind]*pool
 	lastID                     effect.Counter
-	children                   map[child]struct{}
+	children                   set[child]
 	captures                   []*capture
 	closed                     bool
 	// thread is set when the calls come from C.
@@ -80,7 +80,7 @@ func New(c Config) cu.Driver {
 		limit := c.TouchLimit
 		c.Bound = func() string { return fmt.Sprintf("the %d bytes of device memory that the simulator may hold", limit) }
 	}
-	d := &driver{config: c, children: map[child]struct{}{}}
+	d := &driver{config: c}
 	log, host := &d.config.Findings, &d.host
 	if log.Wants(report.Race) {
 		host.Assumed = check.NoteOnce(c.Log)
@@ -116,7 +116,7 @@ func (d *driver) adopt(ch child, kind string) {
 	h := ch.base()
 	h.drv, h.kind, h.id = d, kind, d.newID(kind)
 	h.made = d.Here()
-	d.children[ch] = struct{}{}
+	d.children.add(ch)
 }
 
 // disown closes a child.

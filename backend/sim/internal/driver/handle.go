@@ -48,6 +48,8 @@ func (h *handle) Labels() []string { return []string{h.label.Get()} }
 // newOp makes an operation that remembers the user's call.
 func (h *handle) newOp(name string) *exec.Op { return exec.NewOp(name, h.drv.Here()) }
 
+func (h *handle) ended() bool { return h.closed || h.core != nil && h.core.Sticky != nil }
+
 // usable returns why the handle cannot be used now, if so.
 func (h *handle) usable() error {
 	switch {
@@ -55,6 +57,8 @@ func (h *handle) usable() error {
 		return apierr.New(cu.ErrInvalidHandle, "%v is closed", h)
 	case h.core != nil && h.core.Sticky != nil:
 		return h.core.Sticky
+	case h.in == nil:
+		return nil
 	}
 	return h.in.intact()
 }
@@ -63,7 +67,7 @@ func (h *handle) usable() error {
 func (h *handle) do(op string, body func() error) error {
 	err := h.drv.enter()
 	defer h.drv.leave()
-	if err == nil {
+	if err == nil && (len(h.drv.captures) > 0 || h.ended()) {
 		err = cmp.Or(h.usable(), h.drv.admits(op))
 	}
 	if err == nil {
@@ -72,7 +76,10 @@ func (h *handle) do(op string, body func() error) error {
 	if h.core != nil && h.core.CheckBudget(h) {
 		err = h.core.Sticky
 	}
-	if err != nil && op != "cuMemFree" { // what clean-up returns is seldom looked at
+	if err == nil {
+		return nil
+	}
+	if op != "cuMemFree" { // what clean-up returns is seldom looked at
 		h.drv.returned(h.core, err)
 	}
 	return apierr.WithOp(op, err)
@@ -194,4 +201,14 @@ func (d *driver) deviceOf(arg cu.Device) (*gpuDevice, error) {
 		err = apierr.New(cu.ErrInvalidHandle, "%v belongs to another simulator", dev)
 	}
 	return dev, err
+}
+
+// set takes no memory while it is empty.
+type set[T comparable] map[T]struct{}
+
+func (s *set[T]) add(v T) {
+	if *s == nil {
+		*s = set[T]{}
+	}
+	(*s)[v] = struct{}{}
 }

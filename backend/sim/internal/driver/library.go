@@ -96,6 +96,9 @@ func (l *library) inContext(op string, arg cu.Context, body func(*module) error)
 				return err
 			}
 			m.init(c.core, "module")
+			if c.core.libraries == nil {
+				c.core.libraries = map[*library]*module{}
+			}
 			c.core.libraries[l] = m
 		}
 		return body(m)

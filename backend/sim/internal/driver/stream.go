@@ -150,6 +150,9 @@ func (s *stream) Synchronize(ctx context.Context) error {
 		if err := s.waitable(op); err != nil {
 			return err
 		}
+		if !s.isLegacy() { // which saves an allocation
+			return s.synchronize(ctx, op, exec.PointOf(s.Last))
+		}
 		return s.synchronize(ctx, op, s.pending())
 	})
 }

@@ -84,7 +84,7 @@ func (h *handle) drained(call string, c *contextCore) error {
 // outside them could release their work.
 func (d *driver) finish(call string, cores ...*contextCore) error {
 	var targets []*sched.Op
-	var all []exec.Point
+	all := make([]exec.Point, 0, 2) // on the stack
 	for _, c := range cores {
 		targets, all = append(targets, c.Group.Tails()...), append(all, c.All.Point())
 	}

@@ -36,9 +36,12 @@ func (p Point) Then(f func(hb.Clock)) {
 		}
 	}
 	for _, op := range p.ops {
-		if op.cmd == nil {
+		switch {
+		case op == nil:
+			left--
+		case op.cmd == nil:
 			arrive(&op.Clock)
-		} else {
+		default:
 			op.OnEnd(func() { arrive(&op.Clock) })
 		}
 	}

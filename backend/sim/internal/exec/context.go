@@ -86,10 +86,11 @@ func (c *Context) Failure() error {
 // CheckBudget reports whether who has just touched more memory than it may. Some of
 // its writes are lost then, so the context cannot go on.
 func (c *Context) CheckBudget(who effect.Subject) bool {
+	return c.Machine.Budget.Exceeded() && c.failForBudget(who)
+}
+
+func (c *Context) failForBudget(who effect.Subject) bool {
 	m := c.Machine
-	if !m.Budget.Exceeded() {
-		return false
-	}
 	m.Sched.Quiesce() // a slice may have lost writes too
 	m.Budget.Acknowledge()
 	c.fail(cu.ErrOutOfMemory, "%v touched more than %s, and its context cannot go on (see sim.WithTouchLimit and CUTWIN_TOUCH_LIMIT)", who, m.Bound())

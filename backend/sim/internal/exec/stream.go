@@ -26,9 +26,7 @@ type Point struct {
 }
 
 // PointOf returns the point of some operations. Nil ones stand for no work.
-func PointOf(ops ...*Op) Point {
-	return Point{ops: slices.DeleteFunc(ops, func(op *Op) bool { return op == nil })}
-}
+func PointOf(ops ...*Op) Point { return Point{ops: ops} }
 
 // With returns p with one more operation, which may be nil.
 func (p Point) With(op *Op) Point {
@@ -41,7 +39,7 @@ func (p Point) With(op *Op) Point {
 // Pending returns the operations of p that are not done.
 func (p Point) Pending() (pending []*sched.Op) {
 	for _, op := range p.ops {
-		if !op.Done() {
+		if op != nil && !op.Done() {
 			pending = append(pending, &op.Op)
 		}
 	}
@@ -51,7 +49,9 @@ func (p Point) Pending() (pending []*sched.Op) {
 // Saw notes that the host knows p to be done.
 func (m *Machine) Saw(p Point) {
 	for _, op := range p.ops {
-		m.see(&op.Clock)
+		if op != nil {
+			m.see(&op.Clock)
+		}
 	}
 	m.see(&p.done)
 }

@@ -102,6 +102,11 @@ func (m *Memory[W]) record(found []Conflict[W], a *Access[W], p piece) []Conflic
 	if s == nil || s.lo != p.lo {
 		s, _ = m.segments.Get(p.lo)
 	}
+	if p.mask == nil && m.segments.Len() == 0 {
+		s = &segment[W]{lo: p.lo, hi: p.hi}
+		m.segments.Set(p.lo, s)
+		m.credit--
+	}
 	if s != nil && s.hi == p.hi {
 		m.recent, found = s, s.record(found, a, p.mask)
 		m.relieve(s)

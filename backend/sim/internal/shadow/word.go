@@ -103,7 +103,7 @@ func (w *Word[W]) add(a *Access[W], bits uint64, update bool) {
 	}
 	if n == maxValues {
 		var all hb.Clock
-		for i := range n/2 + 1 {
+		for i := n / 2; i >= 0; i-- { // the newest mostly holds the rest
 			all.Join(&w.values[i].clock)
 		}
 		w.values = slices.Replace(w.values, 0, n/2+1, value[W]{clock: all})

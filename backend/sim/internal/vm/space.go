@@ -8,17 +8,14 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
-	"github.com/cutwin/cutwin/backend/sim/internal/site"
 	"github.com/cutwin/cutwin/cu"
 )
 
 // Space is the addresses of one simulator.
 type Space struct {
-	live     *memory.Space[*Allocation]
+	live     memory.Space[*Allocation]
 	reserved memory.Space[Reservation]
-	// freed has the latest freed allocations, for reports, and freedOrder their addresses.
-	freed      memory.Space[*freed]
-	freedOrder []cu.DevicePtr
+	freed    graveyard
 	// aliased is set once some bytes have had two addresses.
 	aliased bool
 }
@@ -30,21 +27,8 @@ type Reservation struct {
 	Size int
 }
 
-// freed is what reports need of a region, so that neither the bytes nor their shadow are kept.
-type freed struct {
-	name  effect.Text
-	size  int
-	addr  cu.DevicePtr
-	made  site.Site
-	freed *site.Site
-	// region says the same, once somebody has asked.
-	region *effect.Region
-}
-
-const maxFreed = 1 << 14
-
 // New returns an empty space. Spaces with different salts give out different addresses.
-func New(salt uint64) *Space { return &Space{live: memory.NewSpace[*Allocation](salt)} }
+func New(salt uint64) *Space { return &Space{live: *memory.NewSpace[*Allocation](salt)} }
 
 func errNoAddresses(bytes int) error {
 	return apierr.New(cu.ErrOutOfMemory, "no range of %d addresses is free", bytes)
@@ -62,9 +46,7 @@ func (s *Space) NewAddress(bytes int) (cu.DevicePtr, error) {
 // Insert gives a its address.
 func (s *Space) Insert(a *Allocation) {
 	if a.Host || a.Kind == Mapped { // the only addresses that come back soon
-		for _, f := range s.freed.Within(uint64(a.Addr), a.Size) {
-			s.freed.Remove(uint64(f.addr))
-		}
+		s.freed.forget(a.Addr, a.Size)
 	}
 	s.aliased = s.aliased || a.Aliases != nil && a.Aliases.Len() > 1
 	s.live.Insert(uint64(a.Addr), a.Size, a)
@@ -79,12 +61,7 @@ func (s *Space) Remove(a *Allocation) {
 	if a.Kind == Registered { // it is the user's own again
 		return
 	}
-	if len(s.freedOrder) == maxFreed {
-		s.freed.Remove(uint64(s.freedOrder[0]))
-		s.freedOrder = s.freedOrder[1:]
-	}
-	s.freed.Insert(uint64(a.Addr), a.Size, &freed{name: effect.TextOf(a.Name), size: a.Size, addr: a.Addr, made: a.Made, freed: a.Freed})
-	s.freedOrder = append(s.freedOrder, a.Addr)
+	s.freed.add(a)
 }
 
 // Within returns the allocations that overlap n bytes at ptr, in order.
@@ -101,7 +78,7 @@ func (s *Space) Find(ptr cu.DevicePtr) (Place, bool) {
 
 // FindFreed returns what was lately freed at ptr, or nil. It has no address.
 func (s *Space) FindFreed(ptr cu.DevicePtr) (r *effect.Region, offset int) {
-	if f, at, ok := s.freed.Before(uint64(ptr)); ok && at < uint64(f.size) {
+	if f, at, ok := s.freed.index().Before(uint64(ptr)); ok && at < uint64(f.size) {
 		if f.region == nil {
 			f.region = &effect.Region{Name: f.name, Size: f.size, Made: f.made, Freed: f.freed}
 		}

@@ -149,7 +149,8 @@ func (b *block) deadlock() *Fault {
 
 func newBlock(c *cluster, rank int) *block {
 	r := c.run
-	b := &block{
+	b := spareBlocks.Get().(*block)
+	*b = block{
 		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: len(r.everyone),
 		xs: r.xs, ys: r.ys, extent: affine.Block{MaxX: int64(r.launch.Block.X - 1), MaxY: int64(r.launch.Block.Y - 1)},
 		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank, offsets: make([]uint32, len(r.xs)),

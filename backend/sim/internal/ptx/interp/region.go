@@ -75,13 +75,14 @@ type batch struct {
 // spanCache remembers the environment's spans for one Step.
 type spanCache struct {
 	byLine    [32]*region
-	byAddress []*region // it grows for a kernel that uses many
+	byAddress []*region   // it grows for a kernel that uses many
+	few       [32]*region // its first room
 	misses    int
 }
 
 func (c *spanCache) reset() {
 	if c.byAddress == nil {
-		c.byAddress = make([]*region, 32)
+		c.byAddress = c.few[:]
 	}
 	clear(c.byAddress)
 	clear(c.byLine[:])

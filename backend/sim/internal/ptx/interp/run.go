@@ -57,7 +57,7 @@ func (r *Run) Step(budget int64) (Status, error) {
 		if r.workers != nil && r.launch.Sinks != nil {
 			r.launch.Sinks.End()
 		}
-		r.workers, r.spare = nil, nil
+		r.recycle()
 		return Done, nil
 	case !r.moved && !interrupted:
 		return Spinning, nil
@@ -87,8 +87,30 @@ func (r *Run) work(n int, budget int64) {
 	}
 }
 
+// Workers and blocks are most of what a small launch would allocate. Those in the pools are zero.
+var (
+	spareWorkers = sync.Pool{New: func() any { return new(worker) }}
+	spareBlocks  = sync.Pool{New: func() any { return new(block) }}
+)
+
+// recycle gives up what a run that is done no longer needs.
+func (r *Run) recycle() {
+	for _, w := range r.workers {
+		*w = worker{}
+		spareWorkers.Put(w)
+	}
+	for _, c := range r.spare {
+		for _, b := range c.blocks {
+			*b = block{}
+			spareBlocks.Put(b)
+		}
+	}
+	r.workers, r.spare = nil, nil
+}
+
 func (r *Run) newWorker() *worker {
-	w := &worker{run: r}
+	w := spareWorkers.Get().(*worker)
+	w.run = r
 	if r.launch.Watcher != nil {
 		w.recorder, w.blamed = r.launch.Watcher.NewRecorder(), make(map[*op]bool)
 	}
