@@ -36,7 +36,7 @@ const (
 type CaptureConfig struct {
 	Mode CaptureMode
 	// Into is a graph to add to, after its nodes After. It needs CUDA 12.3. A capture
-	// that fails closes it.
+	// that fails closes it, unless it is the body of a [ConditionalNode].
 	Into  Graph
 	After []Node
 }

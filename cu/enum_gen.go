@@ -100,6 +100,23 @@ func (v CaptureStatus) MarshalText() ([]byte, error) { return []byte(v.String())
 // UnmarshalText reads what String returns, in any letter case.
 func (v *CaptureStatus) UnmarshalText(text []byte) error { return captureStatusNames.parse(text, v) }
 
+var conditionalTypeNames = names[ConditionalType]{typ: "ConditionalType", flags: false, values: []named[ConditionalType]{
+	{ConditionalIf, "CU_GRAPH_COND_TYPE_IF"},
+	{ConditionalWhile, "CU_GRAPH_COND_TYPE_WHILE"},
+	{ConditionalSwitch, "CU_GRAPH_COND_TYPE_SWITCH"},
+}}
+
+// String returns CUDA's name for v, or its type and number if there is none.
+func (v ConditionalType) String() string { return conditionalTypeNames.format(v) }
+
+// MarshalText returns what String does.
+func (v ConditionalType) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what String returns, in any letter case.
+func (v *ConditionalType) UnmarshalText(text []byte) error {
+	return conditionalTypeNames.parse(text, v)
+}
+
 var contextFlagsNames = names[ContextFlags]{typ: "ContextFlags", flags: true, values: []named[ContextFlags]{
 	{ContextSchedAuto, "CU_CTX_SCHED_AUTO"},
 	{ContextSchedSpin, "CU_CTX_SCHED_SPIN"},
@@ -669,6 +686,7 @@ var nodeTypeNames = names[NodeType]{typ: "NodeType", flags: false, values: []nam
 	{NodeAlloc, "CU_GRAPH_NODE_TYPE_MEM_ALLOC"},
 	{NodeFree, "CU_GRAPH_NODE_TYPE_MEM_FREE"},
 	{NodeMemOps, "CU_GRAPH_NODE_TYPE_BATCH_MEM_OP"},
+	{NodeConditional, "CU_GRAPH_NODE_TYPE_CONDITIONAL"},
 }}
 
 // String returns CUDA's name for v, or its type and number if there is none.

@@ -10,12 +10,16 @@ import (
 // nothing. No method waits for device work.
 //
 // A graph with an [AllocNode] or a [FreeNode] cannot lose nodes or edges, be cloned or
-// be a child, and has one [GraphExec] at a time.
+// be a child, and has one [GraphExec] at a time. The last three hold for one with a
+// [ConditionalNode] too.
 type Graph interface {
 	Labeled
 	// Add adds a node that runs after deps (cuGraphAddKernelNode and its kin). It
 	// refuses what the same call on a stream would, and a copy or fill of size zero.
 	Add(params NodeParams, deps ...Node) (Node, error)
+	// NewCondition makes a condition for one [ConditionalNode] of this graph, or of a body
+	// within it (cuGraphConditionalHandleCreate, CUDA 12.3).
+	NewCondition(config ConditionConfig) (Condition, error)
 	// Remove destroys a node with its edges (cuGraphDestroyNode). During a capture it
 	// is [ErrIllegalState], and in a graph with allocation or free nodes
 	// [ErrNotSupported].

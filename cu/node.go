@@ -10,7 +10,8 @@ type Node interface {
 	Params() (NodeParams, error)
 	// SetParams replaces that with parameters of the same type
 	// (cuGraphKernelNodeSetParams and its kin). A kernel keeps the attributes that are
-	// not given. An allocation or a free is [ErrNotSupported]; a child needs CUDA 12.2.
+	// not given. An allocation, a free or a conditional node is [ErrNotSupported]; a child
+	// needs CUDA 12.2.
 	SetParams(params NodeParams) error
 	// Dependencies returns the nodes that it runs after (cuGraphNodeGetDependencies).
 	Dependencies() ([]Node, error)
@@ -46,11 +47,13 @@ const (
 	NodeAlloc  NodeType = 10 // CU_GRAPH_NODE_TYPE_MEM_ALLOC
 	NodeFree   NodeType = 11 // CU_GRAPH_NODE_TYPE_MEM_FREE
 	NodeMemOps NodeType = 12 // CU_GRAPH_NODE_TYPE_BATCH_MEM_OP
+
+	NodeConditional NodeType = 13 // CU_GRAPH_NODE_TYPE_CONDITIONAL
 )
 
 // NodeParams is what a node does, by value: a [KernelNode], [CopyNode], [FillNode],
 // [HostNode], [ChildNode], [EmptyNode], [WaitNode], [RecordNode], [AllocNode],
-// [FreeNode] or [MemOpsNode].
+// [FreeNode], [MemOpsNode] or [ConditionalNode].
 type NodeParams interface {
 	// NodeType returns the type of node that takes these parameters.
 	NodeType() NodeType

@@ -773,6 +773,12 @@ func (UnimplementedGraph) Add(NodeParams, ...Node) (_ Node, err error) {
 	return
 }
 
+// NewCondition is not implemented.
+func (UnimplementedGraph) NewCondition(ConditionConfig) (_ Condition, err error) {
+	err = unimplemented("Graph.NewCondition")
+	return
+}
+
 // Remove is not implemented.
 func (UnimplementedGraph) Remove(Node) (err error) {
 	err = unimplemented("Graph.Remove")

@@ -195,6 +195,21 @@ func (mr *MockGraphMockRecorder) Label() *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Label", reflect.TypeOf((*MockGraph)(nil).Label))
 }
 
+// NewCondition mocks base method.
+func (m *MockGraph) NewCondition(config cu.ConditionConfig) (cu.Condition, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "NewCondition", config)
+	ret0, _ := ret[0].(cu.Condition)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// NewCondition indicates an expected call of NewCondition.
+func (mr *MockGraphMockRecorder) NewCondition(config any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "NewCondition", reflect.TypeOf((*MockGraph)(nil).NewCondition), config)
+}
+
 // Nodes mocks base method.
 func (m *MockGraph) Nodes() ([]cu.Node, error) {
 	m.ctrl.T.Helper()

@@ -87,10 +87,12 @@ var symbols = [C.CW_COUNT]string{
 	"cuGraphAddMemFreeNode",
 	"cuGraphAddMemcpyNode",
 	"cuGraphAddMemsetNode",
+	"cuGraphAddNode_v2",
 	"cuGraphBatchMemOpNodeGetParams",
 	"cuGraphBatchMemOpNodeSetParams",
 	"cuGraphChildGraphNodeGetGraph",
 	"cuGraphClone",
+	"cuGraphConditionalHandleCreate",
 	"cuGraphCreate",
 	"cuGraphDebugDotPrint",
 	"cuGraphDestroy",
@@ -359,10 +361,12 @@ var since = map[string]cu.Version{
 	"cuGraphAddMemFreeNode":                       11040,
 	"cuGraphAddMemcpyNode":                        10000,
 	"cuGraphAddMemsetNode":                        10000,
+	"cuGraphAddNode":                              12030,
 	"cuGraphBatchMemOpNodeGetParams":              11070,
 	"cuGraphBatchMemOpNodeSetParams":              11070,
 	"cuGraphChildGraphNodeGetGraph":               10000,
 	"cuGraphClone":                                10000,
+	"cuGraphConditionalHandleCreate":              12030,
 	"cuGraphCreate":                               10000,
 	"cuGraphDebugDotPrint":                        11030,
 	"cuGraphDestroy":                              10000,
@@ -835,6 +839,10 @@ func (a api) cuGraphAddMemsetNode(node *abi.Node, graph abi.Graph, deps *abi.Nod
 	return status{"cuGraphAddMemsetNode", cu.Result(C.cw_cuGraphAddMemsetNode(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(node), C.uintptr_t(graph), unsafe.Pointer(deps), C.size_t(count), unsafe.Pointer(params), C.uintptr_t(context)))}
 }
 
+func (a api) cuGraphAddNode(node *abi.Node, graph abi.Graph, deps *abi.Node, data *abi.EdgeData, count int, params *abi.AnyNode) status {
+	return status{"cuGraphAddNode", cu.Result(C.cw_cuGraphAddNode_v2(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(node), C.uintptr_t(graph), unsafe.Pointer(deps), unsafe.Pointer(data), C.size_t(count), unsafe.Pointer(params)))}
+}
+
 func (a api) cuGraphBatchMemOpNodeGetParams(node abi.Node, params *abi.MemOpsNode) status {
 	return status{"cuGraphBatchMemOpNodeGetParams", cu.Result(C.cw_cuGraphBatchMemOpNodeGetParams(C.uintptr_t(a.table), C.uintptr_t(a.context), C.uintptr_t(node), unsafe.Pointer(params)))}
 }
@@ -849,6 +857,10 @@ func (a api) cuGraphChildGraphNodeGetGraph(node abi.Node, child *abi.Graph) stat
 
 func (a api) cuGraphClone(clone *abi.Graph, graph abi.Graph) status {
 	return status{"cuGraphClone", cu.Result(C.cw_cuGraphClone(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(clone), C.uintptr_t(graph)))}
+}
+
+func (a api) cuGraphConditionalHandleCreate(condition *cu.Condition, graph abi.Graph, context abi.Context, value uint32, flags uint32) status {
+	return status{"cuGraphConditionalHandleCreate", cu.Result(C.cw_cuGraphConditionalHandleCreate(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(condition), C.uintptr_t(graph), C.uintptr_t(context), C.uint32_t(value), C.uint32_t(flags)))}
 }
 
 func (a api) cuGraphCreate(graph *abi.Graph, flags uint32) status {

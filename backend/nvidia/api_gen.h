@@ -76,10 +76,12 @@ enum {
 	CW_cuGraphAddMemFreeNode,
 	CW_cuGraphAddMemcpyNode,
 	CW_cuGraphAddMemsetNode,
+	CW_cuGraphAddNode_v2,
 	CW_cuGraphBatchMemOpNodeGetParams,
 	CW_cuGraphBatchMemOpNodeSetParams,
 	CW_cuGraphChildGraphNodeGetGraph,
 	CW_cuGraphClone,
+	CW_cuGraphConditionalHandleCreate,
 	CW_cuGraphCreate,
 	CW_cuGraphDebugDotPrint,
 	CW_cuGraphDestroy,
@@ -562,6 +564,10 @@ static inline int32_t cw_cuGraphAddMemsetNode(uintptr_t table, uintptr_t context
 	CW_CALL(CW_cuGraphAddMemsetNode, (void *a0, uintptr_t a1, void *a2, size_t a3, void *a4, uintptr_t a5), (a0, a1, a2, a3, a4, a5));
 }
 
+static inline int32_t cw_cuGraphAddNode_v2(uintptr_t table, uintptr_t context, void *a0, uintptr_t a1, void *a2, void *a3, size_t a4, void *a5) {
+	CW_CALL(CW_cuGraphAddNode_v2, (void *a0, uintptr_t a1, void *a2, void *a3, size_t a4, void *a5), (a0, a1, a2, a3, a4, a5));
+}
+
 static inline int32_t cw_cuGraphBatchMemOpNodeGetParams(uintptr_t table, uintptr_t context, uintptr_t a0, void *a1) {
 	CW_CALL(CW_cuGraphBatchMemOpNodeGetParams, (uintptr_t a0, void *a1), (a0, a1));
 }
@@ -576,6 +582,10 @@ static inline int32_t cw_cuGraphChildGraphNodeGetGraph(uintptr_t table, uintptr_
 
 static inline int32_t cw_cuGraphClone(uintptr_t table, uintptr_t context, void *a0, uintptr_t a1) {
 	CW_CALL(CW_cuGraphClone, (void *a0, uintptr_t a1), (a0, a1));
+}
+
+static inline int32_t cw_cuGraphConditionalHandleCreate(uintptr_t table, uintptr_t context, void *a0, uintptr_t a1, uintptr_t a2, uint32_t a3, uint32_t a4) {
+	CW_CALL(CW_cuGraphConditionalHandleCreate, (void *a0, uintptr_t a1, uintptr_t a2, uint32_t a3, uint32_t a4), (a0, a1, a2, a3, a4));
 }
 
 static inline int32_t cw_cuGraphCreate(uintptr_t table, uintptr_t context, void *a0, uint32_t a1) {

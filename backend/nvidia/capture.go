@@ -59,7 +59,7 @@ func (s *stream) BeginCapture(config cu.CaptureConfig) error {
 		switch {
 		case c.graph == nil && len(after) > 0:
 			return errorf(op, cu.ErrInvalidValue, "After names nodes, and Into no graph")
-		case c.graph != nil && c.graph.borrowed.Load():
+		case c.graph != nil && c.graph.borrowed.Load() && !c.graph.isBody:
 			return errorf(op, cu.ErrIllegalState, "%v belongs to a capture or a child node", c.graph)
 		}
 		c.thread = newThread()
@@ -92,7 +92,7 @@ func (c *capture) begin(op string, after []abi.Node) error {
 		c.graph, err = s.owner.wrapGraph(op, &s.owner.handle, raw, true)
 	}
 	if err != nil || !c.graph.acquire() {
-		_ = c.stop(c.graph.borrowed.Load())
+		_ = c.stop(c.graph.borrowed.Load() && !c.graph.isBody)
 		return s.errClosed(op)
 	}
 	c.graph.borrowed.Store(true)
@@ -141,15 +141,18 @@ func (c *capture) stop(destroy bool) error {
 // graph after a failure is not documented, so it is never touched again.
 func (c *capture) end(discard bool) (cu.Graph, error) {
 	g := c.graph
-	err := c.stop(discard)
+	err := c.stop(discard && !g.isBody)
 	close(c.thread)
 	delete(g.drv.graphs.captures, c)
 	c.origin.capture = nil
 	defer g.release()
-	if err != nil || discard {
+	switch failed := err != nil || discard; {
+	case failed && g.isBody:
+		return nil, err
+	case failed:
 		return nil, cmp.Or(g.shut(), err)
 	}
-	g.borrowed.Store(false)
+	g.borrowed.Store(g.isBody)
 	return g, nil
 }
 

@@ -3,6 +3,7 @@
 package nvidia
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,6 +27,8 @@ type graph struct {
 	nodes map[abi.Node]*node
 	// borrowed is set while a child node or a capture owns the graph.
 	borrowed atomic.Bool
+	// isBody says that a conditional node owns it.
+	isBody bool
 }
 
 // graphState is what a driver knows of graphs. Its lock is held for every call on
@@ -68,6 +71,14 @@ func edited[T any](h *handle, op string, body func() (T, error)) (T, error) {
 func (c *gpuContext) wrapGraph(op string, parent *handle, raw abi.Graph, borrowed bool) (*graph, error) {
 	g := &graph{raw: raw, owner: c, nodes: map[abi.Node]*node{}}
 	g.borrowed.Store(borrowed)
+	if parent == &c.handle {
+		g.beforeClose = func() error {
+			g.drv.graphs.Lock()
+			defer g.drv.graphs.Unlock()
+			g.abandonBodies()
+			return nil
+		}
+	}
 	return g, parent.adopt(op, &g.handle, "graph", func() error {
 		if g.borrowed.Load() {
 			return nil
@@ -94,7 +105,7 @@ func (g *graph) Close() error {
 	case !g.borrowed.Load() || g.closed():
 		return g.handle.Close()
 	case g.parent != &g.owner.handle:
-		return errorf("Graph.Close", cu.ErrInvalidValue, "%v belongs to a child node", g)
+		return errorf("Graph.Close", cu.ErrInvalidValue, "%v belongs to a node", g)
 	}
 	return errorf("Graph.Close", cu.ErrIllegalState, "%v belongs to a capture", g)
 }
@@ -152,7 +163,9 @@ func (g *graph) Add(params cu.NodeParams, deps ...cu.Node) (added cu.Node, err e
 		if err := g.check(p.add(&raw, g.raw, unsafe.SliceData(raws), len(raws)), p.String); err != nil {
 			return err
 		}
-		added = g.wrap(raw)
+		if added = g.wrap(raw); p.bodies != nil {
+			return g.wrap(raw).keepBodies(op, p.bodies)
+		}
 		return p.setAttrs(raw)
 	})
 	if err != nil {
@@ -168,12 +181,15 @@ func (g *graph) Remove(arg cu.Node) error {
 		if n == nil {
 			return errorf(op, cu.ErrInvalidValue, "the node is not one of %v", g)
 		}
+		for _, body := range n.bodies() {
+			body.abandonBodies()
+		}
 		if err := g.check(g.api.cuGraphDestroyNode(n.raw), n.String); err != nil {
 			return err
 		}
 		n.removed = true
 		delete(g.nodes, n.raw)
-		return n.dropChild()
+		return errors.Join(n.dropChild(), n.dropBodies())
 	})
 }
 

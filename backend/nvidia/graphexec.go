@@ -90,6 +90,11 @@ func (g *graph) findNode(raw abi.Node) cu.Node {
 	}
 	for _, each := range nodes {
 		n := each.(*node)
+		for _, body := range n.bodies() {
+			if found := body.findNode(raw); found != nil {
+				return found
+			}
+		}
 		if kind, _ := n.kind(g.api); kind != cu.NodeChild {
 			continue
 		}

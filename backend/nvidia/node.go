@@ -21,6 +21,8 @@ type node struct {
 	removed bool
 	// child is the graph of a child node, once Params has returned it.
 	child *graph
+	// conditional is set for a conditional node that this backend added.
+	conditional *cu.ConditionalNode
 }
 
 func (n *node) base() *handle         { return &n.graph.handle }

@@ -89,6 +89,8 @@ func (n *node) decode(a api) (cu.NodeParams, error) {
 		return read(n, a.cuGraphMemFreeNodeGetParams, func(ptr *cu.DevicePtr) (cu.NodeParams, error) { return cu.FreeNode{Ptr: *ptr}, nil })
 	case cu.NodeMemOps:
 		return read(n, a.cuGraphBatchMemOpNodeGetParams, memOpsParams)
+	case cu.NodeConditional:
+		return n.conditionalParams()
 	default:
 		return nil, errorf(opParams, cu.ErrNotSupported, "%v is a %v, for which package cu has no type", n, kind)
 	}

@@ -28,6 +28,8 @@ type encoded struct {
 	// attrs are a kernel's, and host is the function of a host node.
 	attrs []*abi.LaunchAttr
 	host  *abi.HostNode
+	// bodies is where the driver puts those of a conditional node.
+	bodies *abi.ConditionalNode
 }
 
 // withParams is withNodes for a call that also takes a node's parameters.
@@ -150,6 +152,8 @@ func (p *encoded) encode() error {
 	case cu.FreeNode:
 		general.Type, *abi.NodeMember[cu.DevicePtr](general) = cu.NodeFree, v.Ptr
 		calls(p, v.Ptr, a.cuGraphAddMemFreeNode, nil, nil)
+	case cu.ConditionalNode:
+		return p.conditional(general, v)
 	case cu.MemOpsNode:
 		entries := make([]abi.MemOp, len(v.Ops))
 		for i, op := range v.Ops {

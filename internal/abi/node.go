@@ -10,7 +10,6 @@ import (
 const (
 	NodeSemaphoreSignal cu.NodeType = 8  // CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL
 	NodeSemaphoreWait   cu.NodeType = 9  // CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT
-	NodeConditional     cu.NodeType = 13 // CU_GRAPH_NODE_TYPE_CONDITIONAL
 )
 
 // AnyNode is a CUgraphNodeParams. [NodeMember] reaches the members of its union.
@@ -129,3 +128,17 @@ type AllocNode struct {
 	Bytes      int          `c:"bytesize"`
 	Ptr        cu.DevicePtr `c:"dptr"`
 }
+
+// ConditionalNode is a CUDA_CONDITIONAL_NODE_PARAMS.
+type ConditionalNode struct {
+	Condition cu.Condition       `c:"handle"`
+	Type      cu.ConditionalType `c:"type"`
+	Size      uint32             `c:"size"`
+	Bodies    uintptr            `c:"phGraph_out"`
+	Context   Context            `c:"ctx"`
+}
+
+// ConditionReset is the one flag of a condition.
+const (
+	ConditionReset uint32 = 1 // CU_GRAPH_COND_ASSIGN_DEFAULT
+)

@@ -183,7 +183,7 @@ CW_SIM(cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeGetParams, (uintptr_
 CW_SIM(cuGraphBatchMemOpNodeSetParams, cuGraphBatchMemOpNodeSetParams, (uintptr_t a0, void *a1), cutwin_cuGraphBatchMemOpNodeSetParams(cw_current(), cw_thread_id(), 0, a0, a1))
 CW_SIM(cuGraphChildGraphNodeGetGraph, cuGraphChildGraphNodeGetGraph, (uintptr_t a0, void *a1), cutwin_cuGraphChildGraphNodeGetGraph(cw_current(), cw_thread_id(), 0, a0, a1))
 CW_SIM(cuGraphClone, cuGraphClone, (void *a0, uintptr_t a1), cutwin_cuGraphClone(cw_current(), cw_thread_id(), 0, a0, a1))
-CW_MISSING(cuGraphConditionalHandleCreate)
+CW_SIM(cuGraphConditionalHandleCreate, cuGraphConditionalHandleCreate, (void *a0, uintptr_t a1, uintptr_t a2, uint32_t a3, uint32_t a4), cutwin_cuGraphConditionalHandleCreate(cw_current(), cw_thread_id(), 0, a0, a1, a2, a3, a4))
 CW_SIM(cuGraphCreate, cuGraphCreate, (void *a0, uint32_t a1), cutwin_cuGraphCreate(cw_current(), cw_thread_id(), 0, a0, a1))
 CW_SIM(cuGraphDebugDotPrint, cuGraphDebugDotPrint, (uintptr_t a0, void *a1, uint32_t a2), cutwin_cuGraphDebugDotPrint(cw_current(), cw_thread_id(), 0, a0, a1, a2))
 CW_SIM(cuGraphDestroy, cuGraphDestroy, (uintptr_t a0), cutwin_cuGraphDestroy(cw_current(), cw_thread_id(), 0, a0))

@@ -828,6 +828,15 @@ func cutwin_cuGraphClone(context C.uintptr_t, thread C.uint64_t, perThread C.int
 	return C.int32_t(c.finish(c.cuGraphClone((*abi.Graph)(a0), (abi.Graph)(a1))))
 }
 
+//export cutwin_cuGraphConditionalHandleCreate
+func cutwin_cuGraphConditionalHandleCreate(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t, a2 C.uintptr_t, a3 C.uint32_t, a4 C.uint32_t) C.int32_t {
+	c := call{"cuGraphConditionalHandleCreate", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("condition")))
+	}
+	return C.int32_t(c.finish(c.cuGraphConditionalHandleCreate((*cu.Condition)(a0), (abi.Graph)(a1), (abi.Context)(a2), (uint32)(a3), (uint32)(a4))))
+}
+
 //export cutwin_cuGraphCreate
 func cutwin_cuGraphCreate(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uint32_t) C.int32_t {
 	c := call{"cuGraphCreate", abi.Context(context), uint64(thread), perThread != 0}

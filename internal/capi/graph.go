@@ -35,6 +35,8 @@ type node struct {
 	kernel abi.Kernel
 	// lent is the memory that C was last given the parameters in, or nil.
 	lent *lentParams
+	// bodies is the array that C was given for a conditional node.
+	bodies []abi.Graph
 }
 
 // known gives each graph and node one handle. Its lock also guards their fields.

@@ -133,10 +133,14 @@ func (c call) cuGraphAddNode(out *abi.Node, g abi.Graph, deps *abi.Node, count i
 }
 
 func (c call) cuGraphAddNodeV2(out *abi.Node, g abi.Graph, deps *abi.Node, data *abi.EdgeData, count int, p *abi.AnyNode) error {
-	if err := c.addNode(out, g, deps, data, count, c.anyParams(p)); err != nil || p.Type != cu.NodeAlloc {
+	switch err := c.addNode(out, g, deps, data, count, c.anyParams(p)); {
+	case err == nil && p.Type == cu.NodeAlloc:
+		return giveAddress(*out, abi.NodeMember[abi.AllocNode](p))
+	case err == nil && p.Type == cu.NodeConditional:
+		return giveBodies(*out, abi.NodeMember[abi.ConditionalNode](p))
+	default:
 		return err
 	}
-	return giveAddress(*out, abi.NodeMember[abi.AllocNode](p))
 }
 
 func (c call) cuGraphNodeSetParams(n abi.Node, p *abi.AnyNode) error {

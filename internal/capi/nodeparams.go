@@ -164,6 +164,8 @@ var memberSizes = map[cu.NodeType]uintptr{
 	cu.NodeAlloc:  unsafe.Sizeof(abi.AllocNode{}),
 	cu.NodeFree:   unsafe.Sizeof(cu.DevicePtr(0)),
 	cu.NodeMemOps: unsafe.Sizeof(abi.MemOpsNode{}),
+
+	cu.NodeConditional: unsafe.Sizeof(abi.ConditionalNode{}),
 }
 
 func (c call) anyParams(n *abi.AnyNode) nodeParams {
@@ -204,8 +206,8 @@ func (c call) anyParams(n *abi.AnyNode) nodeParams {
 		return plain(cu.FreeNode{Ptr: *abi.NodeMember[cu.DevicePtr](n)}, nil)
 	case cu.NodeMemOps:
 		return c.memOpsParams(abi.NodeMember[abi.MemOpsNode](n))
-	case abi.NodeConditional:
-		return plain(nil, c.unsupported("conditional nodes"))
+	case cu.NodeConditional:
+		return c.conditionalParams(abi.NodeMember[abi.ConditionalNode](n))
 	case abi.NodeSemaphoreSignal, abi.NodeSemaphoreWait:
 		return plain(nil, c.unsupported("external semaphores"))
 	default:

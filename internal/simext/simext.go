@@ -59,6 +59,8 @@ type Extension interface {
 	WatchThreads(othersMayAct func() bool)
 	// NewGraph makes a graph that belongs to no context.
 	NewGraph() (cu.Graph, error)
+	// NewCondition is [cu.Graph.NewCondition] for any context.
+	NewCondition(arg cu.Graph, in cu.Context, config cu.ConditionConfig) (cu.Condition, error)
 	// Params is [cu.Node.Params] with the rest.
 	Params(arg cu.Node) (p Placed, err error)
 	// HostFunc is [cu.Stream.HostFunc] for a function that a capture must be able to name.

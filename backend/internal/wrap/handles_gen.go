@@ -115,6 +115,7 @@ var params = map[string][]string{
 	"Function.MaxActiveClusters":   {"config"},
 	"Function.MaxClusterSize":      {"config"},
 	"Graph.Add":                    {"params", "deps"},
+	"Graph.NewCondition":           {"config"},
 	"Graph.Remove":                 {"node"},
 	"Graph.Connect":                {"edges"},
 	"Graph.Disconnect":             {"edges"},
@@ -1248,6 +1249,15 @@ func (w *wrappedGraph) Add(a0 cu.NodeParams, a1 ...cu.Node) (r0 cu.Node, err err
 	c := w.begin("Graph.Add", a0, a1)
 	if c.Err == nil {
 		r0, c.Err = w.Graph.Add(inward(w.layer, a0), inward(w.layer, a1)...)
+	}
+	err = c.end(&r0)
+	return
+}
+
+func (w *wrappedGraph) NewCondition(a0 cu.ConditionConfig) (r0 cu.Condition, err error) {
+	c := w.begin("Graph.NewCondition", a0)
+	if c.Err == nil {
+		r0, c.Err = w.Graph.NewCondition(inward(w.layer, a0))
 	}
 	err = c.end(&r0)
 	return

@@ -209,7 +209,11 @@ func (c *Checker) suspect(a *effect.Actor, s *effect.Span, verb string, at *effe
 	if at != nil {
 		f.Line("in %v", at.Describe())
 	}
-	x := suspect{of: of, races: of.races, finding: f.Line("%v", r.Origin()).Help(helpUnwritten)}
+	help := helpUnwritten
+	if adviser, ok := r.Name.(effect.ValueAdviser); ok {
+		help = adviser.AdviseValue()
+	}
+	x := suspect{of: of, races: of.races, finding: f.Line("%v", r.Origin()).Help(help)}
 	if c.Pending != nil && c.Log.Wants(report.Race) {
 		x.pending = c.Pending(a.Owner)
 	}

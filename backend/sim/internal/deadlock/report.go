@@ -15,6 +15,9 @@ import (
 // diagnose follows waits to the writes that would end them, from the work that holds up the targets.
 func (d *Detector) diagnose(targets []*sched.Op) (cause effect.Text, help string) {
 	const reorder = "submit each write before the wait that stands in its way"
+	if loop := d.runningLoop(targets); loop != nil && !d.Machine.Sched.Blocker(targets...).Parked() {
+		return effect.Textf("\n  the loop is %v", loop), "have a kernel of its body set the condition to 0, or synchronize before this call if it is only slow"
+	}
 	var waits, writes []*exec.Op
 	for pending := d.pending(); len(waits) < maxSearch; {
 		head := d.Machine.Sched.Blocker(targets...)

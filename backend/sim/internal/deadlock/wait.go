@@ -124,13 +124,16 @@ func (d *Detector) Exit() {
 	}
 }
 
-// errEndless says that only closing its context will stop a kernel.
-var errEndless = errors.New("waits for a kernel that does not end")
+// These say that only closing its context will stop some work.
+var (
+	errEndless     = errors.New("waits for a kernel that does not end")
+	errEndlessLoop = errors.New("waits for a while node that does not end")
+)
 
 // outlast is the scheduler's Wait. With no step limit to stop a kernel, a Close does so,
-// once it has stayed in one block for the stall time.
+// once it has stayed in one block for the stall time. It stops a graph's loop likewise.
 func (d *Detector) outlast(ctx context.Context, w Wait, patience time.Duration) error {
-	if !w.closing || d.Machine.StepLimit != 0 {
+	if !w.closing || d.Machine.StepLimit != 0 && !d.Machine.Conditions.Any() {
 		return d.Machine.Sched.Wait(ctx, patience, w.Targets...)
 	}
 	type position struct {
@@ -138,14 +141,19 @@ func (d *Detector) outlast(ctx context.Context, w Wait, patience time.Duration) 
 		block  cu.Dim3
 	}
 	// A period is longer than the stall time, so that a wait that is stuck says so first.
+	var lastLoop *exec.Op
 	for last := (position{}); ; {
 		period, cancel := context.WithTimeout(ctx, max(d.Stall, d.Stall+d.Stall/2))
 		err := d.Machine.Sched.Wait(period, patience, w.Targets...)
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
+		loop := d.runningLoop(w.Targets)
+		if loop != nil && loop == lastLoop {
+			return errEndlessLoop
+		}
 		now := position{kernel: d.runningKernel(w.Targets)}
-		if now.kernel != nil {
+		if lastLoop = loop; now.kernel != nil && d.Machine.StepLimit == 0 {
 			at, _ := now.kernel.Position()
 			if now.block = at.Block; now == last {
 				return errEndless
@@ -163,12 +171,22 @@ func (d *Detector) runningKernel(targets []*sched.Op) *exec.Op {
 	return nil
 }
 
+// runningLoop returns the outermost while node that holds up the targets, or nil.
+func (d *Detector) runningLoop(targets []*sched.Op) *exec.Op {
+	for _, head := range d.Machine.Sched.Blockers(targets...) {
+		if op := exec.Of(head); op.Looping() {
+			return op
+		}
+	}
+	return nil
+}
+
 // gaveUp returns the error of a wait that ended with err.
 func (d *Detector) gaveUp(w Wait, err error) error {
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, errEndless) {
+	if errors.Is(err, errEndless) || errors.Is(err, errEndlessLoop) {
 		d.Machine.Sched.Quiesce()
 		return d.deadlock(w, err.Error())
 	}

@@ -36,7 +36,7 @@ type capturePoint struct {
 // intact refuses g, which may be nil, if it lies in a spoiled capture: a card may have destroyed it.
 func (g *gpuGraph) intact() error {
 	for ; g != nil; g = g.parent() {
-		if g.capture != nil {
+		if g.capture != nil && g.capture.Spoiled() {
 			return g.capture.Intact()
 		}
 	}
@@ -58,9 +58,9 @@ func (c *capture) end() {
 	c.ended, c.graph.capture, c.streams, c.loose, c.dismissed = true, nil, c.streams[:1:1], nil, nil
 }
 
-// abandon ends the capture with no result. Only a C program gets back a graph that it lent.
+// abandon ends the capture with no result. Only a C program gets back a graph that it lent, and a body stays with its node.
 func (c *capture) abandon() {
-	if c.end(); !c.lent || c.graph.owner != nil {
+	if c.end(); !c.lent || c.graph.owner != nil && !c.graph.topology.IsBody {
 		c.graph.drop()
 	}
 }
@@ -101,7 +101,7 @@ func (s *stream) BeginCapture(config cu.CaptureConfig) error {
 			into = s.drv.newGraph(nil)
 		case into == nil:
 			into = s.drv.newGraph(s.owner)
-		case into.capture != nil || into.parent() != nil:
+		case into.capture != nil || into.parent() != nil && !into.topology.IsBody:
 			return apierr.New(cu.ErrIllegalState, "%v belongs to a capture or a child node", into)
 		}
 		if err := cmp.Or(s.accepts(into), into.topology.CheckDeps(after)); err != nil {

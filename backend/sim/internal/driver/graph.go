@@ -33,6 +33,8 @@ type gpuGraph struct {
 	clones  map[*vertex]*node
 	memory  graphMemoryUse
 	onClose func()
+	// instance is the last executable graph, if g had conditional nodes then.
+	instance *graphExec
 }
 
 // graphOf returns the handle of a topology, or nil for nil.
@@ -104,6 +106,10 @@ func (g *gpuGraph) add(r *request, deps []*vertex, made site.Site) (*node, error
 	if err == nil && r.child != nil {
 		err = g.checkChild(1, r.child, nil)
 	}
+	conditional, hasBodies := r.params.(cu.ConditionalNode)
+	if err == nil && hasBodies {
+		err = g.topology.CheckConditional(conditional, a.Condition, a.Context)
+	}
 	if err == nil {
 		err = g.takeMemory(r, a)
 	}
@@ -115,6 +121,9 @@ func (g *gpuGraph) add(r *request, deps []*vertex, made site.Site) (*node, error
 		child = r.child.copyInto(g)
 	}
 	n := g.newNode(a, child, made)
+	if hasBodies {
+		n.addBodies(conditional.Size)
+	}
 	for _, dep := range deps {
 		graph.Link(dep, &n.vertex)
 	}
@@ -123,10 +132,7 @@ func (g *gpuGraph) add(r *request, deps []*vertex, made site.Site) (*node, error
 
 // checkChild returns why some more nodes, and a copy of child in place of old, cannot go into g, if so.
 func (g *gpuGraph) checkChild(more int, child *gpuGraph, old *topology) error {
-	if child.memory.any() {
-		return apierr.New(cu.ErrNotSupported, "%v has allocation or free nodes, which a child graph cannot have", child)
-	}
-	return g.topology.CheckRoom(more, &child.topology, old)
+	return cmp.Or(child.checkCopy("a child graph"), g.topology.CheckRoom(more, &child.topology, old))
 }
 
 func (g *gpuGraph) newNode(a *action, child *gpuGraph, made site.Site) *node {
@@ -246,7 +252,7 @@ func (g *gpuGraph) Close() error {
 	return g.close("cuGraphDestroy", func() error {
 		switch {
 		case g.parent() != nil:
-			return apierr.Invalid("%v belongs to a child node", g)
+			return apierr.Invalid("%v belongs to a node", g)
 		case g.capture != nil:
 			return apierr.New(cu.ErrIllegalState, "%v belongs to a capture", g)
 		}

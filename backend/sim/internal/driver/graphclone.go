@@ -6,11 +6,17 @@ import (
 	"github.com/cutwin/cutwin/cu"
 )
 
-// copyInto returns a copy of g for a child node of parent. Only that node closes it.
-func (g *gpuGraph) copyInto(parent *gpuGraph) *gpuGraph {
-	c := &gpuGraph{owner: parent.owner}
-	c.drv, c.core, c.in, c.kind, c.id = parent.drv, parent.core, c, "graph", g.drv.newID("graph")
+// newInner returns an empty graph for a node of g. Only that node closes it.
+func (g *gpuGraph) newInner() *gpuGraph {
+	c := &gpuGraph{owner: g.owner}
+	c.drv, c.core, c.in, c.kind, c.id = g.drv, g.core, c, "graph", g.drv.newID("graph")
 	c.topology.Handle, c.topology.ID = c, c.id
+	return c
+}
+
+// copyInto returns a copy of g for a child node of parent.
+func (g *gpuGraph) copyInto(parent *gpuGraph) *gpuGraph {
+	c := parent.newInner()
 	c.SetLabel(g.Label())
 	c.fill(g)
 	return c
@@ -44,8 +50,8 @@ func (g *gpuGraph) fill(from *gpuGraph) map[*vertex]*node {
 
 func (g *gpuGraph) Clone() (cu.Graph, error) {
 	return get(g, "cuGraphClone", func() (cu.Graph, error) {
-		if g.memory.any() {
-			return nil, apierr.New(cu.ErrNotSupported, "%v has allocation or free nodes, so it cannot be cloned", g)
+		if err := g.checkCopy("cloned"); err != nil {
+			return nil, err
 		}
 		clone := g.drv.newGraph(g.owner)
 		clone.clones = clone.fill(g)

@@ -19,6 +19,8 @@ type graphExec struct {
 	from  *gpuGraph
 	flags cu.InstantiateFlags
 	plan  *plan
+	// conditional says that it has conditional nodes, which no update changes.
+	conditional bool
 	// last is the end of the latest launch, or nil.
 	last *exec.Op
 	// steps finds the step of each node, also in child graphs. It is made at first use.
@@ -34,6 +36,8 @@ func (g *gpuGraph) Instantiate(flags cu.InstantiateFlags) (cu.GraphExec, error) 
 			return nil, apierr.Invalid("%v has an unknown flag", flags)
 		case g.capture != nil:
 			return nil, apierr.New(cu.ErrIllegalState, "%v is still being captured", g)
+		case g.instance != nil && !g.instance.closed:
+			return nil, apierr.New(cu.ErrNotSupported, "%v has conditional nodes, so it cannot be instantiated again while %v is open", g, g.instance)
 		}
 		p, err := graph.NewPlan(&g.topology)
 		if err != nil {
@@ -43,7 +47,9 @@ func (g *gpuGraph) Instantiate(flags cu.InstantiateFlags) (cu.GraphExec, error) 
 		if err := x.holdMemory(g); err != nil {
 			return nil, err
 		}
-		p.Each((*plan).Retain)
+		if p.Each((*plan).Retain); len(p.Conditions()) > 0 {
+			g.instance, x.conditional = x, true
+		}
 		g.drv.adoptIn(g.owner, x, "executable graph")
 		return x, nil
 	})

@@ -28,7 +28,11 @@ type graphRun struct {
 	// windows has a stream to stand for each access policy window, so that the
 	// checks judge a window by all the kernels under it.
 	windows []*streamCore
-	objects []simext.UserObject
+	// within is the conditional node that submits a body, or nil while the launch itself submits.
+	within *exec.Op
+	// chains has the branch that each step of a body starts, for all turns of a loop.
+	chains map[*step]*branch
+	turns  int64
 }
 
 // branch is a chain of a launch.
@@ -140,6 +144,15 @@ func (s *stream) LaunchGraph(arg cu.GraphExec) error {
 			return err
 		}
 		freed.Submitted(begin)
+		var objects []simext.UserObject
+		x.plan.Each(func(p *plan) {
+			p.Retain()
+			objects = append(objects, p.Objects...)
+		})
+		if x.conditional {
+			begin = exec.NewOp(begin.Name, begin.Site)
+			s.core.Submit(&s.Stream, s.Last.Owner, begin, command.ResetConditions(x.plan.Conditions()))
+		}
 		r := &graphRun{exec: x, context: s.owner, begin: begin}
 		end := exec.NewOp(begin.Name, begin.Site)
 		r.submit(x.plan, begin, end)
@@ -147,7 +160,7 @@ func (s *stream) LaunchGraph(arg cu.GraphExec) error {
 			w.retireWindow()
 		}
 		s.core.Submit(&s.Stream, begin.Owner, end, passage)
-		if objects := r.objects; len(objects) > 0 {
+		if len(objects) > 0 {
 			end.OnEnd(func() {
 				s.drv.Host.Glimpse(nil) // a destructor tells the host
 				for _, object := range objects {
@@ -155,15 +168,13 @@ func (s *stream) LaunchGraph(arg cu.GraphExec) error {
 				}
 			})
 		}
-		x.last, r.windows, r.objects = end, nil, nil
+		x.last, r.windows = end, nil
 		return nil
 	})
 }
 
 // submit queues the steps of p after begin, and orders end after them.
 func (r *graphRun) submit(p *plan, begin, end *exec.Op) {
-	p.Retain()
-	r.objects = append(r.objects, p.Objects...)
 	ops := make([]*exec.Op, len(p.Steps))
 	for _, s := range p.Order {
 		core := cmp.Or(s.Action.context, r.context).core
@@ -171,14 +182,15 @@ func (r *graphRun) submit(p *plan, begin, end *exec.Op) {
 			core = r.context.core
 		}
 		owner := &runningNode{node: nodeOf(s.Named), run: r}
-		op := opOf(s)
+		op := r.opOf(s)
 		if s.Prior != nil && ops[s.Prior.Index].In() == core.Context {
 			owner.branch = ops[s.Prior.Index].Owner.(*runningNode).branch
 		} else {
-			r.branches++
-			owner.branch = &branch{core.NewStream(), branchName{r.exec, r.branches, core}}
+			owner.branch = r.branchFrom(s, core)
 		}
-		if len(s.Deps) == 0 {
+		if len(s.Deps) == 0 && begin == r.within {
+			op.FollowSoFar(begin)
+		} else if len(s.Deps) == 0 {
 			op.Follow(begin)
 		}
 		for _, dep := range s.Deps {
@@ -191,7 +203,7 @@ func (r *graphRun) submit(p *plan, begin, end *exec.Op) {
 		}
 		if s.Child != nil {
 			core.Submit(&owner.branch.Stream, owner, op, passage)
-			after := opOf(s)
+			after := r.opOf(s)
 			r.submit(s.Child, op, after)
 			op = after
 		}
@@ -202,8 +214,24 @@ func (r *graphRun) submit(p *plan, begin, end *exec.Op) {
 	}
 }
 
-func opOf(s *step) *exec.Op {
-	return exec.NewOp(graph.Kinds[s.Action.Kind].Word, nodeOf(s.Named).made)
+// branchFrom returns the branch that starts at s.
+func (r *graphRun) branchFrom(s *step, core *contextCore) *branch {
+	b := r.chains[s]
+	if b == nil {
+		r.branches++
+		if b = (&branch{core.NewStream(), branchName{r.exec, r.branches, core}}); r.within != nil {
+			r.chains[s] = b
+		}
+	}
+	return b
+}
+
+func (r *graphRun) opOf(s *step) *exec.Op {
+	op := exec.NewOp(graph.Kinds[s.Action.Kind].Word, nodeOf(s.Named).made)
+	if r.within != nil {
+		op.Within(r.within)
+	}
+	return op
 }
 
 // submitStep submits what s does in this launch, as op.
@@ -217,6 +245,8 @@ func (r *graphRun) submitStep(s *step, op *exec.Op, owner *runningNode, core *co
 	case a.launch != nil:
 		submit(a.launch.named(op))
 		core.launched(op, a.launch, r.under(a.launch.Attrs.Window))
+	case a.Kind == cu.NodeConditional:
+		submit(r.conditional(s))
 	case a.Kind == cu.NodeHost:
 		submit(command.HostFunc(a.Params.(cu.HostNode).Func))
 	case a.Kind == cu.NodeAlloc:
@@ -237,14 +267,14 @@ func (r *graphRun) submitStep(s *step, op *exec.Op, owner *runningNode, core *co
 	}
 }
 
-// maxSharedWindows bounds the search for a window. Others are judged kernel by kernel.
+// maxSharedWindows bounds the search for a window. Others, and those of bodies, are judged kernel by kernel.
 const maxSharedWindows = 64
 
 func (r *graphRun) under(window cu.AccessPolicyWindow) *streamCore {
 	if i := slices.IndexFunc(r.windows, func(s *streamCore) bool { return s.attrs.Window == window }); i >= 0 {
 		return r.windows[i]
 	}
-	if len(r.windows) == maxSharedWindows {
+	if len(r.windows) == maxSharedWindows || r.within != nil {
 		return nil
 	}
 	r.windows = append(r.windows, &streamCore{attrs: device.StreamAttrs{Window: window}})

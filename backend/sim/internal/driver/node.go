@@ -25,6 +25,9 @@ func (n *node) As(target any) bool { return as(n, target) }
 
 func (n *node) drop() {
 	n.setChild(nil)
+	for _, body := range n.TakeBodies() {
+		graphOf(body).drop()
+	}
 	n.closed, n.Action, n.Deps, n.vertex.Dependents = true, nil, nil, nil
 }
 
@@ -54,6 +57,8 @@ func (n *node) params() (cu.NodeParams, error) {
 		return p, nil
 	case cu.ChildNode:
 		return cu.ChildNode{Graph: graphOf(n.Child)}, nil
+	case cu.ConditionalNode:
+		return n.conditionalParams(p), nil
 	case cu.AllocNode:
 		p.Grants = slices.Clone(p.Grants)
 		return p, nil
@@ -69,7 +74,7 @@ func (a *action) checkType(n *vertex, r *request) error {
 	switch kind := r.params.NodeType(); {
 	case kind != a.Kind:
 		return apierr.Invalid("%v is a %v, and the parameters are those of a %v", n, a.Kind, kind)
-	case kind == cu.NodeAlloc || kind == cu.NodeFree:
+	case kind == cu.NodeAlloc || kind == cu.NodeFree || kind == cu.NodeConditional:
 		return apierr.New(cu.ErrNotSupported, "%v is a %v, which cannot be changed", n, kind)
 	}
 	return nil

@@ -73,7 +73,7 @@ func (d *driver) request(params cu.NodeParams) (r *request, err error) {
 		r.event, err = unwrap[*event](p.Event, "event")
 	case cu.RecordNode:
 		r.event, err = unwrap[*event](p.Event, "event")
-	case cu.FillNode, cu.HostNode, cu.EmptyNode, cu.AllocNode, cu.FreeNode, cu.MemOpsNode:
+	case cu.FillNode, cu.HostNode, cu.EmptyNode, cu.AllocNode, cu.FreeNode, cu.MemOpsNode, cu.ConditionalNode:
 	default:
 		return r, apierr.Invalid("a %T is not a node's parameters: pass them by value", params)
 	}
@@ -129,6 +129,9 @@ func (r *request) prepare(h *handle, c *gpuContext) (a *action, err error) {
 		core, ops := a.context.core, slices.Clone(p.Ops)
 		a.Params = cu.MemOpsNode{Ops: ops}
 		a.command, err = replay(func() (*command.MemOps, error) { return core.Rules().MemOps(new(command.MemOps), ops) })
+	case cu.ConditionalNode:
+		p.Bodies = nil
+		a.Params, a.Condition = p, h.drv.Conditions.Find(p.Condition)
 	case cu.HostNode:
 		if p.Func == nil {
 			err = apierr.Invalid("the function is nil")

@@ -57,6 +57,9 @@ func (r *Region) Watched() bool { return r != nil && r.Shadow != nil }
 // RangeNamer is the name of a region whose offsets would mean nothing to the user.
 type RangeNamer interface{ NameRange(lo, hi int) Text }
 
+// ValueAdviser is the name of a region that gets its value in a way of its own.
+type ValueAdviser interface{ AdviseValue() string }
+
 // Bytes names [lo, hi) of r.
 func (r *Region) Bytes(lo, hi int) Text {
 	if n, ok := r.Name.(RangeNamer); ok {

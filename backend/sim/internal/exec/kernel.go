@@ -64,6 +64,7 @@ type kernel struct {
 	hosted, tells bool
 	printed       []byte
 	postponed     []func()
+	conditions    []*command.Condition
 	status        interp.Status
 	err           error
 }
@@ -198,6 +199,7 @@ func (k *kernel) publish() {
 	k.postponed, b.Spun, b.Fence = nil, k.spun, k.run.Fence()
 	k.flushAccesses(b, k.status == interp.Progress)
 	k.flushImages(b)
+	k.flushConditions(b)
 	if k.notePolled(b); k.phases != nil {
 		k.phases.noteStores(b)
 	}

@@ -32,9 +32,10 @@ type Machine struct {
 	Blames   bool
 	Timeline *report.Timeline
 	// Caller is set when the calls come from C.
-	Caller   site.Caller
-	Contexts []*Context
-	Images   Images
+	Caller     site.Caller
+	Contexts   []*Context
+	Images     Images
+	Conditions command.Conditions
 	// Exiting is set once a C program's end has begun.
 	Exiting bool
 	// OnBegin, if set, is told of each operation before its first step.

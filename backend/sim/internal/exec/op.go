@@ -120,7 +120,12 @@ func (c *Context) Submit(s *Stream, owner effect.Subject, op *Op, cmd command.Co
 	m.Sched.Observe()
 	op.in, op.cmd, op.Work, op.Owner, op.Context = c, cmd, op, owner, &c.identity
 	s.Last = op
-	if op.Submitted = m.Host.Submit(); m.Arenas != nil {
+	if op.Submitted == 0 {
+		op.Submitted = m.Host.Submit()
+	} else {
+		m.Host.Extend(op.Submitted)
+	}
+	if m.Arenas != nil {
 		m.tellArenas(op)
 	}
 	if op.Clock.After(op.Submitted); m.Watched && command.DependsOnWhen(cmd) && op.declare(&m.batch, effect.Submitted) {
@@ -148,6 +153,11 @@ func (op *Op) begin() {
 	if prior := op.prior(); prior != nil {
 		op.Clock.Continue(&prior.Clock)
 	}
+	op.joinFollowed()
+}
+
+// joinFollowed orders op after what it has been made to follow, all of which is done.
+func (op *Op) joinFollowed() {
 	if r := op.rare; r != nil {
 		for _, other := range r.more {
 			op.Clock.Join(&other.Clock)
@@ -201,6 +211,9 @@ func (op *Op) step() sched.Outcome {
 		return op.launch(cmd)
 	case StandIn:
 		return op.standIn(cmd)
+	case *Conditional:
+		op.heavy().long = &branching{op: op, cmd: cmd}
+		return op.rare.heavy.long.step()
 	case command.HostFunc:
 		if m.Exiting { // what it would use may be gone, and a card may not run it either
 			return sched.Outcome{}
@@ -331,10 +344,10 @@ func (op *Op) Remaining() []effect.Effect {
 	return b.Effects
 }
 
-// RunsCode reports whether op is a kernel or a function, which may write anything.
+// RunsCode reports whether op is a kernel, a function or a conditional node, which may write anything.
 func (op *Op) RunsCode() bool {
 	switch op.cmd.(type) {
-	case *command.Launch, command.HostFunc, StandIn:
+	case *command.Launch, command.HostFunc, StandIn, *Conditional:
 		return true
 	default:
 		return false

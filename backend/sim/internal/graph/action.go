@@ -22,6 +22,8 @@ type Action struct {
 	Attrs   []cu.LaunchAttr
 	// Memory is what it allocates or frees.
 	Memory *effect.Region
+	// Condition steers a conditional node.
+	Condition *command.Condition
 	// Sides is what an update of a copy or a fill must not change.
 	Sides [2]Residence
 }
@@ -41,17 +43,18 @@ type Residence struct {
 
 // Kinds holds each type's word in reports, and the function that adds it.
 var Kinds = [...]struct{ Word, Call string }{
-	cu.NodeKernel: {"kernel", "cuGraphAddKernelNode"},
-	cu.NodeCopy:   {"copy", "cuGraphAddMemcpyNode"},
-	cu.NodeFill:   {"fill", "cuGraphAddMemsetNode"},
-	cu.NodeHost:   {"host function", "cuGraphAddHostNode"},
-	cu.NodeChild:  {"child graph", "cuGraphAddChildGraphNode"},
-	cu.NodeEmpty:  {"join", "cuGraphAddEmptyNode"},
-	cu.NodeWait:   {"event wait", "cuGraphAddEventWaitNode"},
-	cu.NodeRecord: {"event record", "cuGraphAddEventRecordNode"},
-	cu.NodeAlloc:  {"allocation", "cuGraphAddMemAllocNode"},
-	cu.NodeFree:   {"free", "cuGraphAddMemFreeNode"},
-	cu.NodeMemOps: {"memory operations", "cuGraphAddBatchMemOpNode"},
+	cu.NodeKernel:      {"kernel", "cuGraphAddKernelNode"},
+	cu.NodeCopy:        {"copy", "cuGraphAddMemcpyNode"},
+	cu.NodeFill:        {"fill", "cuGraphAddMemsetNode"},
+	cu.NodeHost:        {"host function", "cuGraphAddHostNode"},
+	cu.NodeChild:       {"child graph", "cuGraphAddChildGraphNode"},
+	cu.NodeEmpty:       {"join", "cuGraphAddEmptyNode"},
+	cu.NodeWait:        {"event wait", "cuGraphAddEventWaitNode"},
+	cu.NodeRecord:      {"event record", "cuGraphAddEventRecordNode"},
+	cu.NodeAlloc:       {"allocation", "cuGraphAddMemAllocNode"},
+	cu.NodeFree:        {"free", "cuGraphAddMemFreeNode"},
+	cu.NodeMemOps:      {"memory operations", "cuGraphAddBatchMemOpNode"},
+	cu.NodeConditional: {"conditional", "cuGraphAddNode"},
 }
 
 // Forbids says why a step that does old cannot do fresh instead, or returns "".
@@ -67,6 +70,10 @@ func Forbids(old, fresh *Action, flags cu.InstantiateFlags) (cu.UpdateReason, st
 			return cu.UpdateParametersChanged, "a node cannot move to another context"
 		}
 		return cu.UpdateParametersChanged, forbidsOnMemory(old, fresh)
+	case cu.NodeConditional:
+		if a, b := old.Params.(cu.ConditionalNode), fresh.Params.(cu.ConditionalNode); a.Type != b.Type || a.Size != b.Size || old.Context != fresh.Context {
+			return cu.UpdateParametersChanged, "a conditional node cannot change its type, its size or its context"
+		}
 	case cu.NodeAlloc, cu.NodeFree:
 		if old.Memory != fresh.Memory {
 			return cu.UpdateNotSupported, fmt.Sprintf("a %v cannot be changed", old.Kind)

@@ -48,13 +48,20 @@ func (d *dot[A]) graph(g *Graph[A], indent string) {
 		if l := n.Action.Plain().Launch; l != nil {
 			lines[1] = effect.Kernel(l.Kernel.Name).String()
 		}
+		if p, ok := n.Action.Plain().Params.(cu.ConditionalNode); ok {
+			lines[1] = fmt.Sprintf("%s %v", conditionalWords[p.Type], n.Action.Plain().Condition)
+		}
 		if d.verbose {
 			lines = append(lines, n.Action.Plain().details()...)
 		}
 		fmt.Fprintf(&d.Buffer, "%s%s [%s];\n", indent, dotName(n), dotLabel(lines...))
-		if n.Child != nil {
-			fmt.Fprintf(&d.Buffer, "%ssubgraph cluster_%s {\n", indent, dotName(n))
-			d.graph(n.Child, indent+"\t")
+		for i, inner := range n.inner() {
+			name := dotName(n)
+			if inner.IsBody {
+				name += fmt.Sprint("_", i)
+			}
+			fmt.Fprintf(&d.Buffer, "%ssubgraph cluster_%s {\n", indent, name)
+			d.graph(inner, indent+"\t")
 			fmt.Fprintf(&d.Buffer, "%s}\n", indent)
 		}
 	}
@@ -62,14 +69,27 @@ func (d *dot[A]) graph(g *Graph[A], indent string) {
 		for _, dep := range n.Deps {
 			fmt.Fprintf(&d.Buffer, "%s%s -> %s;\n", indent, dotName(dep), dotName(n))
 		}
-		if n.Child == nil {
-			continue
-		}
-		for _, inner := range n.Child.List() {
-			if len(inner.Deps) == 0 {
-				fmt.Fprintf(&d.Buffer, "%s%s -> %s [style=dashed];\n", indent, dotName(n), dotName(inner))
+		for i, inner := range n.inner() {
+			for _, root := range inner.List() {
+				if len(root.Deps) == 0 {
+					fmt.Fprintf(&d.Buffer, "%s%s -> %s [style=dashed%s];\n", indent, dotName(n), dotName(root), n.Action.Plain().dotCase(i))
+				}
 			}
 		}
+	}
+}
+
+var conditionalWords = [...]string{cu.ConditionalIf: "if", cu.ConditionalWhile: "while", cu.ConditionalSwitch: "switch on"}
+
+// dotCase returns the label of the edges into a body, which says when that runs.
+func (a *Action) dotCase(body int) string {
+	switch p, ok := a.Params.(cu.ConditionalNode); {
+	case !ok:
+		return ""
+	case p.Type == cu.ConditionalSwitch:
+		return ", " + dotLabel(fmt.Sprint(body))
+	default:
+		return ", " + dotLabel([...]string{"not 0", "0"}[body])
 	}
 }
 
@@ -93,6 +113,10 @@ func (a *Action) details() (lines []string) {
 		lines = []string{fmt.Sprint(p.Event)}
 	case cu.AllocNode:
 		lines = []string{fmt.Sprintf("%s at %v", effect.Count(p.Bytes, "byte"), p.Ptr)}
+	case cu.ConditionalNode:
+		if config := a.Condition.Config; config.Reset {
+			lines = []string{fmt.Sprint("default ", config.Default)}
+		}
 	case cu.FreeNode:
 		lines = []string{p.Ptr.String()}
 	case cu.MemOpsNode:

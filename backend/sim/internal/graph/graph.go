@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
+	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/simext"
@@ -21,15 +22,17 @@ const (
 type Graph[A Payload] struct {
 	Handle effect.Subject
 	ID     uint64
-	// Parent has this graph in a child node.
+	// Parent has this graph in a child node or, if IsBody is set, in a conditional one.
 	Parent *Graph[A]
+	IsBody bool
 	// Objects counts its references to each user object.
 	Objects map[simext.UserObject]int
 	// nodes is in the order of their making. Read it through List.
 	nodes   []*Node[A]
 	removed int
-	// size counts the nodes, with those of child graphs.
-	size int
+	// size counts the nodes, with those of the graphs within it. A body counts as one more.
+	size       int
+	conditions map[*command.Condition]*condition
 }
 
 // Node is an action with its place in a graph.
@@ -41,11 +44,13 @@ type Node[A Payload] struct {
 	ID     uint64
 	In     *Graph[A]
 	Action A
-	// Child is the graph of a child node.
+	// Child is the graph of a child node, and Bodies are those of a conditional one.
 	Child            *Graph[A]
+	Bodies           []*Graph[A]
 	Deps, Dependents []*Node[A]
 	// Data has that of the edges from Deps which are not ordinary.
-	Data map[*Node[A]]simext.EdgeData
+	Data     map[*Node[A]]simext.EdgeData
+	steering *condition
 	// index is its place in the graph when a plan was last made, or -1 once it is removed.
 	index int
 }
@@ -92,6 +97,10 @@ func (g *Graph[A]) CheckRoom(nodes int, child, old *Graph[A]) error {
 	if old != nil {
 		nodes -= old.size
 	}
+	return g.checkRoom(nodes, depth)
+}
+
+func (g *Graph[A]) checkRoom(nodes, depth int) error {
 	for ; g.Parent != nil; g = g.Parent {
 		depth++
 	}
@@ -180,7 +189,7 @@ func (g *Graph[A]) Clear() {
 	for object, n := range g.Objects {
 		object.Release(n)
 	}
-	g.nodes, g.Objects = nil, nil
+	g.nodes, g.Objects, g.conditions = nil, nil, nil
 }
 
 // Export returns the handles of some nodes.

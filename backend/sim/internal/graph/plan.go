@@ -24,6 +24,7 @@ type Step[A Payload] struct {
 	Node, Named *Node[A]
 	Action      A
 	Child       *Plan[A]
+	Bodies      []*Plan[A]
 	Index       int
 	Deps        []*Step[A]
 	// Triggers is those of Deps whose trigger is enough for it to start.
@@ -37,6 +38,13 @@ type Step[A Payload] struct {
 
 // NewPlan retains no user object.
 func NewPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
+	if err := g.checkBodies(nil); err != nil {
+		return nil, err
+	}
+	return newPlan(g)
+}
+
+func newPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
 	nodes := g.List()
 	p := &Plan[A]{Steps: make([]Step[A], len(nodes)), Objects: slices.Collect(maps.Keys(g.Objects))}
 	edges := 0
@@ -57,10 +65,15 @@ func NewPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
 				s.Triggers = append(s.Triggers, d)
 			}
 		}
-		if n.Child != nil {
-			var err error
-			if s.Child, err = NewPlan(n.Child); err != nil {
+		for _, inner := range n.inner() {
+			plan, err := newPlan(inner)
+			switch {
+			case err != nil:
 				return nil, err
+			case inner.IsBody:
+				s.Bodies = append(s.Bodies, plan)
+			default:
+				s.Child = plan
 			}
 		}
 	}
@@ -115,6 +128,9 @@ func (p *Plan[A]) Each(f func(*Plan[A])) {
 	for i := range p.Steps {
 		if child := p.Steps[i].Child; child != nil {
 			child.Each(f)
+		}
+		for _, body := range p.Steps[i].Bodies {
+			body.Each(f)
 		}
 	}
 }

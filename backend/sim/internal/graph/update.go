@@ -123,5 +123,10 @@ func (u *update[A]) matchStep(old, fresh *Step[A]) error {
 	if old.Child != nil {
 		return u.match(old.Child, fresh.Child, fresh.Node.Child)
 	}
+	for i, body := range old.Bodies {
+		if err := u.match(body, fresh.Bodies[i], fresh.Node.Bodies[i]); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -51,6 +51,15 @@ func (h *Host) Submit() Time {
 	return h.Tick()
 }
 
+// Extend is Submit for a part of pending work that was submitted at t.
+func (h *Host) Extend(t Time) {
+	if t <= h.mark {
+		h.older++
+	} else {
+		h.newer++
+	}
+}
+
 // Retire notes that the work that was submitted at t has made its last access.
 func (h *Host) Retire(t Time) {
 	if t <= h.mark {

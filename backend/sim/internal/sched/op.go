@@ -87,7 +87,7 @@ func (op *Op) link() *links {
 // Done reports whether op is complete. A nil Op stands for no work.
 func (op *Op) Done() bool { return op == nil || op.done }
 
-// After makes op depend on other, before op is submitted.
+// After makes op depend on other, before op is submitted or in a step that ends as More or Busy.
 func (op *Op) After(other *Op) {
 	if !other.Done() {
 		op.link().after = append(op.link().after, other)

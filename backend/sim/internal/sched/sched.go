@@ -164,7 +164,7 @@ func (s *Scheduler) conclude(q *Queue, out *Outcome) State {
 		if out.Rest > 0 {
 			s.suspend(q, out)
 		} else {
-			s.makeReady(q)
+			s.consider(q)
 		}
 	case Parked, Spinning:
 		s.park(q, out)

@@ -87,6 +87,17 @@ func (s *Scheduler) Blocker(targets ...*Op) *Op {
 	return nil
 }
 
+// Blockers returns the operations that wait for each other from the targets on, of which Blocker is the last.
+func (s *Scheduler) Blockers(targets ...*Op) (heads []*Op) {
+	c := chase{targets: targets}
+	if s.blocker(&c) != nil {
+		for _, op := range slices.Concat(c.targets[:1], c.path) {
+			heads = append(heads, op.queue.head)
+		}
+	}
+	return heads
+}
+
 // Advance runs what the targets depend on, without waiting, and reports whether it
 // stopped after a slice of long work. It may release the lock.
 func (s *Scheduler) Advance(targets ...*Op) (long bool) {

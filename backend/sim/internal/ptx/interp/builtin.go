@@ -9,7 +9,9 @@ import (
 )
 
 // builtins are the functions that the driver supplies. Each is called for one thread at a time.
-var builtins = [...]func(t thread, args []uint64) (uint64, error){ir.Printf: printf, ir.AssertFail: assertFail, ir.Malloc: malloc, ir.Free: free}
+var builtins = [...]func(t thread, args []uint64) (uint64, error){
+	ir.Printf: printf, ir.AssertFail: assertFail, ir.Malloc: malloc, ir.Free: free, ir.SetConditional: setConditional,
+}
 
 // thread is one lane at one op.
 type thread struct {
@@ -98,5 +100,12 @@ func free(t thread, args []uint64) (uint64, error) {
 		return 0, t.fault(IllegalAddress, t.op, t.lane, "free of %#x, which malloc did not return or which is already free", args[0])
 	}
 	t.worker.spans.reset()
+	return 0, nil
+}
+
+func setConditional(t thread, args []uint64) (uint64, error) {
+	if refusal := t.run.env.SetConditional(args[0], uint32(args[1])); refusal != "" {
+		return 0, t.fault(IllegalAddress, t.op, t.lane, "cudaGraphSetConditional of %#x, which %s", args[0], refusal)
+	}
 	return 0, nil
 }

@@ -129,6 +129,8 @@ func (d *device) Span(addr uint64, _ bool) (uint64, []byte, bool) {
 	return lo, a.data[lo-a.base : hi-a.base], true
 }
 
+func (*device) SetConditional(uint64, uint32) string { return "is no conditional handle" }
+
 func (d *device) Malloc(size uint64) uint64 {
 	if size > 8<<20 {
 		return 0

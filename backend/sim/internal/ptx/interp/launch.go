@@ -22,6 +22,8 @@ type Environment interface {
 	Malloc(size uint64) (addr uint64)
 	// Free serves a kernel's free, and reports whether addr was Malloc's.
 	Free(addr uint64) bool
+	// SetConditional serves cudaGraphSetConditional. It returns what is wrong with the handle, or "".
+	SetConditional(handle uint64, value uint32) (refusal string)
 	// Print takes the text of one thread's printf, and may keep it.
 	Print(text []byte)
 }

@@ -216,11 +216,12 @@ const (
 	AssertFail
 	Malloc
 	Free
+	SetConditional
 )
 
 var (
-	builtins      = map[string]Builtin{"vprintf": Printf, "__assertfail": AssertFail, "malloc": Malloc, "free": Free}
-	builtinParams = [...]int{Printf: 2, AssertFail: 5, Malloc: 1, Free: 1}
+	builtins      = map[string]Builtin{"vprintf": Printf, "__assertfail": AssertFail, "malloc": Malloc, "free": Free, "cudaGraphSetConditional": SetConditional}
+	builtinParams = [...]int{Printf: 2, AssertFail: 5, Malloc: 1, Free: 1, SetConditional: 2}
 )
 
 func (fn *Function) eachOp(f func(*Op)) {
