@@ -21,6 +21,15 @@ type Span[T any] interface {
 	holds(T)
 }
 
+// OrNull returns span as a kernel's argument, or a null pointer if the interface is nil.
+// A nil or closed buffer stays an error of the launch.
+func OrNull[T any](span Span[T]) any {
+	if span == nil {
+		return DevicePtr(0)
+	}
+	return span
+}
+
 // Copy copies all of src to the start of dst, as [Stream.Copy] does. A dst
 // shorter than src is [ErrInvalidValue]. To copy a part, pass a slice of src.
 func Copy[T any](s Stream, dst, src Span[T]) error {
@@ -127,6 +136,24 @@ func BufferAt[T any](gpu Context, ptr DevicePtr, n int) (*Buffer[T], error) {
 		return nil, errorf(op, ErrInvalidValue, "%v is no address for elements that are aligned to %d bytes", ptr, align)
 	}
 	return &Buffer[T]{mem: &deviceMemory{gpu: gpu}, ptr: ptr, len: n, view: true}, nil
+}
+
+// Global returns a variable of a module in gpu as elements of T. It fails as [Module.Global]
+// and [BufferAt] do, and with [ErrInvalidValue] if the variable is no whole number of them.
+func Global[T any](gpu Context, module Module, name string) (*Buffer[T], error) {
+	const op = "cu.Global"
+	if module == nil {
+		return nil, nilHandle(op, "module")
+	}
+	ptr, bytes, err := module.Global(name)
+	if err != nil {
+		return nil, err
+	}
+	size := max(sizeOf[T](), 1)
+	if bytes%size != 0 {
+		return nil, errorf(op, ErrInvalidValue, "%q has %d bytes, and an element has %d", name, bytes, size)
+	}
+	return BufferAt[T](gpu, ptr, bytes/size)
 }
 
 func (*Buffer[T]) holds(T) {}

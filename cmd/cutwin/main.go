@@ -42,7 +42,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.Flags().Bool("version", false, "print cutwin's version") // Cobra's own flag would take -v.
-	root.AddCommand(infoCommand(), conformCommand(), diffCommand(), runCommand(), coverCommand(), libsCommand())
+	root.AddCommand(bindCommand(), infoCommand(), conformCommand(), diffCommand(), runCommand(), coverCommand(), libsCommand())
 	refuseUnknownTopics(root)
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +10,7 @@ import (
 	"github.com/cutwin/cutwin/cu"
 )
 
-//go:embed add.ptx
-var addPTX []byte
+//go:generate go run ../../cmd/cutwin bind add.ptx
 
 // ring sums a vector over several GPUs, and leaves the sum on each. The vector is cut
 // into a chunk for each GPU. Each chunk goes round once to gather its sum, and once
@@ -26,7 +24,7 @@ type ring struct {
 type rank struct {
 	gpu         cu.Context
 	stream      cu.Stream
-	add         cu.Function
+	kernels     *Add
 	data, inbox *cu.Buffer[float32]
 	// A neighbour raises each flag, and this rank lowers it: room says that the next
 	// rank's inbox is free, and full that its own is filled.
@@ -91,12 +89,10 @@ func (r *ring) allocate(ctx context.Context, k *rank, i, elements, chunk int) (e
 		return err
 	}
 	k.room, k.full = flags.Ptr(), flags.Ptr().Add(4)
-	module, err := k.gpu.LoadModule(addPTX)
-	if r.keep(module, err) != nil {
+	if k.kernels, err = LoadAdd(k.gpu); r.keep(k.kernels, err) != nil {
 		return err
 	}
-	k.add, err = module.Function("add")
-	return errors.Join(err, flags.Upload(ctx, k.stream, []uint32{0, 0}),
+	return errors.Join(flags.Upload(ctx, k.stream, []uint32{0, 0}),
 		k.data.SetLabel(name("data")), k.inbox.SetLabel(name("inbox")), flags.SetLabel(name("flags")))
 }
 
@@ -147,7 +143,7 @@ func (k *rank) step(send, receive span, add bool) error {
 	case err != nil || receive.count == 0:
 		return err
 	case add:
-		return s.Launch(k.add, cu.Cover(cu.Dim3{X: receive.count}, cu.Dim3{X: 256}), receive.ptr, k.inbox, uint32(receive.count))
+		return k.kernels.Add(s, cu.Cover(cu.Dim3{X: receive.count}, cu.Dim3{X: 256}), receive.ptr, k.inbox.Ptr(), uint32(receive.count))
 	default:
 		return s.Copy(receive.ptr, k.inbox.Ptr(), 4*receive.count)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	_ "embed"
-	"encoding/binary"
 	"errors"
 	"image"
 	"math"
@@ -12,14 +11,10 @@ import (
 	"github.com/cutwin/cutwin/cu"
 )
 
-var (
-	//go:embed blur.cu
-	source string
-	// compiled comes from "scripts/ptx.sh blur.cu", for machines with no NVRTC.
-	//
-	//go:embed blur.ptx
-	compiled []byte
-)
+//go:generate go run ../../cmd/cutwin bind blur.cu
+
+//go:embed blur.cu
+var source string
 
 // These match blur.cu. The weights reach out three standard deviations.
 const (
@@ -31,7 +26,7 @@ const (
 func compile() (ptx []byte, origin string, err error) {
 	compiler, err := nvrtc.Open()
 	if err != nil {
-		return compiled, "compiled ahead, since there is no NVRTC here", nil //nolint:nilerr // the fallback
+		return []byte(blurPTX), "compiled ahead, since there is no NVRTC here", nil //nolint:nilerr // the fallback
 	}
 	program, err := compiler.Compile(nvrtc.Source{Name: "blur.cu", Text: source, Options: []string{"-lineinfo"}})
 	if err != nil {
@@ -60,39 +55,33 @@ func blur(ctx context.Context, gpu cu.Context, ptx []byte, img *image.RGBA, sigm
 	if err != nil {
 		return err
 	}
-	defer module.Close()
-	rows, err1 := module.Function("blur_rows")
-	columns, err2 := module.Function("blur_columns")
-	table, _, err3 := module.Global("weights")
-	if err := errors.Join(err1, err2, err3); err != nil {
+	kernels, err := NewBlur(gpu, module)
+	if err != nil {
 		return err
 	}
-	pixels, err := cu.Alloc[byte](gpu, len(img.Pix))
+	defer kernels.Close()
+	pixels, err := cu.Alloc[[4]byte](gpu, len(img.Pix)/4)
 	if err != nil {
 		return err
 	}
 	defer pixels.Close()
-	between, err := cu.Alloc[float32](gpu, len(img.Pix))
+	between, err := cu.Alloc[[4]float32](gpu, len(img.Pix)/4)
 	if err != nil {
 		return err
 	}
 	defer between.Close()
 
 	s, weights, size := gpu.DefaultStream(), gaussian(sigma), img.Rect.Size()
-	raw, err := binary.Append(nil, binary.LittleEndian, weights)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.Upload(ctx, table, raw), pixels.Upload(ctx, s, img.Pix)); err != nil {
+	if err := errors.Join(kernels.Vars.Weights.Upload(ctx, s, weights), s.Upload(ctx, pixels.Ptr(), img.Pix)); err != nil {
 		return err
 	}
 	config := cu.Cover(cu.Dim3{X: size.X, Y: size.Y}, cu.Dim3{X: blockThreads})
 	width, height, radius := int32(size.X), int32(size.Y), int32(len(weights)-1)
-	if err := s.Launch(rows, config, between, pixels, width, radius); err != nil {
+	if err := kernels.BlurRows(s, config, between, pixels, width, radius); err != nil {
 		return err
 	}
-	if err := s.Launch(columns, config, pixels, between, width, height, radius); err != nil {
+	if err := kernels.BlurColumns(s, config, pixels, between, width, height, radius); err != nil {
 		return err
 	}
-	return pixels.Download(ctx, s, img.Pix)
+	return s.Download(ctx, img.Pix, pixels.Ptr())
 }

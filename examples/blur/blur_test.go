@@ -47,7 +47,7 @@ func TestBlurFollowsTheDefinition(t *testing.T) {
 		in := image.NewRGBA(image.Rect(0, 0, c.width, c.height))
 		_, err := rand.NewChaCha8([32]byte{}).Read(in.Pix)
 		require.NoError(t, err)
-		for _, ptx := range [][]byte{compiled, current} {
+		for _, ptx := range [][]byte{[]byte(blurPTX), current} {
 			out := &image.RGBA{Pix: slices.Clone(in.Pix), Stride: in.Stride, Rect: in.Rect}
 			require.NoError(t, blur(t.Context(), gpu, ptx, out, c.sigma))
 			for i, got := range out.Pix {

@@ -39,15 +39,15 @@ func main() {
 type flight struct {
 	size, budget int
 	frame        image.Point
-	path         []camera
+	path         []Camera
 }
 
 // descent is a path that comes down over the terrain while it turns.
-func descent(frames int) []camera {
-	path := make([]camera, frames)
+func descent(frames int) []Camera {
+	path := make([]Camera, frames)
 	for i := range path {
 		left := float32(frames-1-i) / float32(frames)
-		path[i] = camera{U: 0.5 - 0.05*left, V: 0.62 + 0.12*left, Height: 0.014 + 0.01*left, Heading: 0.4 * left}
+		path[i] = Camera{U: 0.5 - 0.05*left, V: 0.62 + 0.12*left, Height: 0.014 + 0.01*left, Heading: 0.4 * left}
 	}
 	return path
 }

@@ -56,7 +56,7 @@ func count(picture *image.RGBA, c color.RGBA) (n int) {
 }
 
 // Each of these looks at another quarter of the texture, the last across the edges of tiles.
-var corners = []camera{{U: 0.2, V: 0.2, Height: 0.004}, {U: 0.7, V: 0.9, Height: 0.004}, {U: 0.5, V: 0.52, Height: 0.004, Heading: 1}}
+var corners = []Camera{{U: 0.2, V: 0.2, Height: 0.004}, {U: 0.7, V: 0.9, Height: 0.004}, {U: 0.5, V: 0.52, Height: 0.004, Heading: 1}}
 
 func TestPagedFrameIsThatOfTheWholeTexture(t *testing.T) {
 	gpu, s := open(t)

@@ -1,4 +1,4 @@
-// render.ptx is this file, compiled: see generate.sh.
+// Draws a sparse texture, and notes the tiles that it wants.
 
 struct Camera {
     float u, v, height; // over the texture, whose side is 1

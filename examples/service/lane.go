@@ -14,22 +14,19 @@ const (
 
 // lane runs one batch at a time on a stream of its own.
 type lane struct {
-	stream cu.Stream
-	kernel cu.Function
-	host   *cu.Pinned[row]
+	stream  cu.Stream
+	kernels *Softmax
+	host    *cu.Pinned[row]
 	// spare holds one row, so that the lane goes on when others have taken all memory.
 	spare *cu.Buffer[row]
 	// busy is set while the stream may be using host, as it is after a run that failed.
 	busy bool
 }
 
-func newLane(gpu cu.Context, module cu.Module, label string) (_ *lane, err error) {
-	l := &lane{}
-	if l.kernel, err = module.Function("softmax"); err != nil {
-		return nil, err
-	}
+func newLane(gpu cu.Context, kernels *Softmax, label string) (_ *lane, err error) {
+	l := &lane{kernels: kernels}
 	// Otherwise the first launch could wait for the other lane, and no context would end that.
-	if err := l.kernel.Load(); err != nil && !errors.Is(err, cu.ErrNotSupported) {
+	if err := kernels.Funcs.Softmax.Load(); err != nil && !errors.Is(err, cu.ErrNotSupported) {
 		return nil, err
 	}
 	if l.stream, err = gpu.NewStream(cu.StreamConfig{Label: label}); err != nil {
@@ -105,8 +102,12 @@ func (l *lane) submit(device cu.DevicePtr, first, n int) error {
 	if err := l.stream.Copy(device, host, n*rowBytes); err != nil {
 		return err
 	}
+	rows, err := cu.BufferAt[float32](l.stream.Context(), device, n*width)
+	if err != nil {
+		return err
+	}
 	shape := cu.LaunchConfig{Grid: cu.Dim3{X: n}, Block: cu.Dim3{X: warp}}
-	if err := l.stream.Launch(l.kernel, shape, device, int32(width)); err != nil {
+	if err := l.kernels.Softmax(l.stream, shape, rows, width); err != nil {
 		return err
 	}
 	return l.stream.Copy(host, device, n*rowBytes)

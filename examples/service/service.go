@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"sync"
@@ -19,10 +18,7 @@ const (
 	linger = time.Millisecond
 )
 
-// ptx comes from "scripts/ptx.sh softmax.cu".
-//
-//go:embed softmax.ptx
-var ptx []byte
+//go:generate go run ../../cmd/cutwin bind softmax.cu
 
 var errClosed = errors.New("the service is closed")
 
@@ -38,7 +34,7 @@ type request struct {
 // service computes softmax for any number of goroutines. Each of its two lanes has
 // a stream, so that one batch is copied while the other is computed.
 type service struct {
-	module   cu.Module
+	kernels  *Softmax
 	lanes    []*lane
 	requests chan *request
 	life     context.Context
@@ -50,14 +46,14 @@ type service struct {
 }
 
 func newService(gpu cu.Context) (*service, error) {
-	module, err := gpu.LoadModule(ptx)
+	kernels, err := LoadSoftmax(gpu)
 	if err != nil {
 		return nil, err
 	}
-	s := &service{module: module, requests: make(chan *request)}
+	s := &service{kernels: kernels, requests: make(chan *request)}
 	s.life, s.stop = context.WithCancel(context.Background())
 	for _, label := range []string{"left", "right"} {
-		l, err := newLane(gpu, module, label)
+		l, err := newLane(gpu, kernels, label)
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("making the %s lane: %w", label, err), s.Close())
 		}
@@ -96,7 +92,7 @@ func (s *service) Close() (err error) {
 	for _, l := range s.lanes {
 		err = errors.Join(err, l.Close())
 	}
-	return errors.Join(err, s.module.Close())
+	return errors.Join(err, s.kernels.Close())
 }
 
 func (s *service) serve(l *lane) {

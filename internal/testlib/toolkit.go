@@ -22,6 +22,12 @@ func FindToolkit(t testing.TB) Toolkit {
 	return Toolkit{Include: headers(t, variable), Stub: find(t, variable, "targets/*/lib/stubs/libcuda.so", "lib*/stubs/libcuda.so")}
 }
 
+// NVCC returns the compiler of that toolkit, and skips as [FindToolkit] does.
+func NVCC(t testing.TB) string {
+	t.Helper()
+	return find(t, "CUTWIN_TEST_CUDA", "bin/nvcc")
+}
+
 // OldestHeaders returns the folder of cuda.h in the CUDA 12.0 at CUTWIN_TEST_CUDA12. It
 // skips the test only if that is unset.
 func OldestHeaders(t testing.TB) string {
