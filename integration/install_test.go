@@ -136,7 +136,7 @@ func TestInstall(t *testing.T) {
 	vendored = vendored.with("GOPROXY=off", "GOMODCACHE="+t.TempDir())
 	assert.Equal(t, want, vendored.files(t))
 
-	for name, use := range map[string]func(*testing.T){"git": git.uses, "zip": zip.uses, "vendor": func(t *testing.T) {
+	for name, use := range map[string]func(*testing.T){"git": git.uses, "zip": zip.uses, "tutorial": zip.followsTheTutorial, "vendor": func(t *testing.T) {
 		vendored.testsPass(t)
 		vendored.run(t, 0, "go", "build")
 		assert.Regexp(t, "^cutwin: building .*, once\n$",

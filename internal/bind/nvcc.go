@@ -65,7 +65,7 @@ func (j Job) compile(ctx context.Context, source, dir string, log io.Writer) (*u
 			return nil, fmt.Errorf("nvcc did not compile %s: %w", source, err)
 		}
 		ptx, err := readText(out)
-		return withoutPathHashes(ptx), err
+		return ptx, err
 	}
 	u, rules := &unit{source: source}, filepath.Join(work, "rules")
 	if u.image, err = run(log, "-lineinfo", "-MD", "-MF", rules, "-MT", "ptx"); err != nil {
@@ -81,6 +81,7 @@ func (j Job) compile(ctx context.Context, source, dir string, log io.Writer) (*u
 		return nil, err
 	}
 	root := projectRoot(dir)
+	u.image = renameInlined(withoutPathHashes(u.image))
 	u.inputs = append(projectFiles(string(made), root), source)
 	u.image = oldestVersion(ctx, filepath.Join(filepath.Dir(nvcc), "ptxas"), work, withoutMachinePaths(u.image, root, dir))
 	return u, nil
@@ -118,6 +119,28 @@ func withoutPathHashes(ptx []byte) []byte {
 		}
 		plain := map[string]string{"_GLOBAL__N__": "12_GLOBAL__N_1", "_INTERNAL_": "9_INTERNAL"}[string(parts[4])]
 		return append([]byte(before+plain), withoutPathHashes(name[length:])...)
+	})
+}
+
+var (
+	inlinedName = regexp.MustCompile(`(\$L__info_string\d+:\n)((?:\.b8 [\d,]+\n)+)`)
+	byteValue   = regexp.MustCompile(`[ ,](\d+)`)
+)
+
+// renameInlined is withoutPathHashes for the names of inlined functions, which PTX spells as numbers.
+func renameInlined(ptx []byte) []byte {
+	return inlinedName.ReplaceAllFunc(ptx, func(match []byte) []byte {
+		parts := inlinedName.FindSubmatch(match)
+		var name []byte
+		for _, value := range byteValue.FindAllSubmatch(parts[2], -1) {
+			c, _ := strconv.ParseUint(string(value[1]), 10, 8)
+			name = append(name, byte(c))
+		}
+		text := slices.Clone(parts[1])
+		for line := range slices.Chunk(withoutPathHashes(name), 40) {
+			text = fmt.Appendf(text, ".b8 %s\n", strings.ReplaceAll(strings.Trim(fmt.Sprint(line), "[]"), " ", ","))
+		}
+		return text
 	})
 }
 

@@ -35,6 +35,7 @@ var builtins = map[string]goType{
 	"__half": {"half.Float16", 2, 2}, "__half2": {"[2]half.Float16", 4, 2},
 	"__nv_bfloat16": {"half.BFloat16", 2, 2}, "__nv_bfloat162": {"[2]half.BFloat16", 4, 2},
 	"__nv_fp8_e4m3": {"byte", 1, 1}, "__nv_fp8_e5m2": {"byte", 1, 1}, "dim3": {"[3]uint32", 12, 4},
+	"CUtensorMap_st": {"cu.TensorMap", 128, 1},
 }
 
 var vectorName = regexp.MustCompile(`^(u?)(char|short|int|long|longlong|float|double)([1-4])(_16a|_32a)?$`)
