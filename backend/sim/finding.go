@@ -18,6 +18,8 @@ const (
 	GlobalRace = Kind(report.GlobalRace)
 	// SharedRace is a race between threads of a block, in shared memory.
 	SharedRace = Kind(report.SharedRace)
+	// RegisterRace is a read of a wgmma's accumulator before the wait for it.
+	RegisterRace = Kind(report.RegisterRace)
 	// Deadlock is a wait of the host that could not end.
 	Deadlock = Kind(report.Deadlock)
 	// OutOfBounds is a kernel's access outside the memory that it may use.
@@ -28,7 +30,7 @@ const (
 	UseAfterFree = Kind(report.UseAfterFree)
 	// Uninitialized is a use of memory that nothing wrote.
 	Uninitialized = Kind(report.Uninitialized)
-	// Barrier is a barrier that some threads of a block never reach.
+	// Barrier is a barrier that some threads of a block never reach, or an mbarrier that expects the wrong bytes.
 	Barrier = Kind(report.Barrier)
 	// Fault is a failure of work, such as a trap, a failed assert or the step limit, that no
 	// call returned before its context ended.

@@ -38,6 +38,9 @@ func (c *Checker) fault(a *effect.Actor, f *effect.Fault) {
 	case effect.StuckBarrier:
 		c.Log.Add(report.New(report.Barrier, a.Title(), "%v", f.What).Line("in %v", a).Line("at %v", f.At.Describe()).Help(helpBarrier))
 		return
+	case effect.StarvedBarrier:
+		c.miscounted(a, f.What, f.At, f.Copy)
+		return
 	case effect.FreedTexels, effect.UnmappedTile:
 		key += f.Region.Key()
 	}

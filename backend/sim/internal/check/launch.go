@@ -30,7 +30,7 @@ func (c *Checker) Blocks(a *effect.Actor, later func(func()), find func(addr uin
 		block  block.Kind
 	}{
 		{report.SharedRace, block.SharedRace}, {report.GlobalRace, block.GlobalRace},
-		{report.Uninitialized, block.Uninitialized}, {report.Barrier, block.Barrier},
+		{report.Uninitialized, block.Uninitialized}, {report.Barrier, block.Barrier}, {report.RegisterRace, block.RegisterRace},
 	} {
 		if c.Log.Wants(k.report) {
 			kinds |= k.block
@@ -49,7 +49,15 @@ func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, find func(addr uint
 		for _, each := range f.Races {
 			c.noteDispute(&threadRace{each, a, find(each.Access.Address, each.Access.Size)})
 		}
+	case block.RegisterRace:
+		c.Log.Add(report.New(report.RegisterRace, a.Title(), "an accumulator is read before the wait for its wgmma").
+			Line("in %v", a).Line("written by the wgmma of %v", f.Other.Describe()).Line("read by %v", f.Describe()).
+			Help("commit the wgmma's group, and put a wgmma.wait_group that covers it before the read"))
 	case block.Barrier:
+		if f.Miscounts {
+			c.miscounted(a, effect.Textf("%s, so it ends too soon", f.Detail), &f.Location, f.Other)
+			return
+		}
 		r := report.New(report.Barrier, a.Title(), "some threads of a block never reach a barrier: %s", f.Detail).
 			Line("in %v", a).Line("reached by %v", f.Describe())
 		if f.Other != nil {
@@ -57,12 +65,27 @@ func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, find func(addr uint
 		}
 		c.Log.Add(r.Help(helpBarrier))
 	case block.SharedRace:
+		if f.Exits {
+			c.Log.Add(report.New(report.SharedRace, a.Title(), "a block may exit while another uses its shared memory").
+				Line("in %v", a).Line("used by %v", f.Other.Describe()).Line("left by %v", f.Describe()).
+				Help("put the cluster's barrier before the exit, after the waits for any copies between the blocks"))
+			return
+		}
 		r := report.New(report.SharedRace, a.Title(), "nothing orders two accesses to shared memory at %#x", f.Access.Address)
 		c.Log.Add(bothSides(r, a, &f).Help(missingLink(&f)))
 	default:
 		c.Log.Add(report.New(report.Uninitialized, a.Title(), "nothing has written %s of shared memory at %#x", effect.Count(f.Access.Size, "byte"), f.Access.Address).
 			Line("read by %v", a).Line("in %v", f.Describe()).Help("store to it, then pass a barrier: shared memory is not cleared"))
 	}
+}
+
+// miscounted reports a phase of an mbarrier that expects the wrong number of bytes.
+func (c *Checker) miscounted(a *effect.Actor, what effect.Text, expecter, copier *effect.Location) {
+	r := report.New(report.Barrier, a.Title(), "%v", what).Line("in %v", a).Line("counted by %v", expecter.Describe())
+	if copier != nil {
+		r.Line("copied by %v", copier.Describe())
+	}
+	c.Log.Add(r.Help("expect the bytes of all the phase's copies: each box whole, also at the tensor's edge, and each multicast that reaches the block"))
 }
 
 func (c *Checker) assume(past hb.Bound) {
@@ -73,12 +96,17 @@ func (c *Checker) assume(past hb.Bound) {
 
 func bothSides(r *report.Finding, a *effect.Actor, f *block.Finding) *report.Finding {
 	verb := func(x *block.Access) string {
-		if x.Atomic {
-			return effect.Verb(x.Write) + " atomically"
+		switch {
+		case x.Flight == effect.Product:
+			return "read by the wgmma of"
+		case x.Flight != 0:
+			return effect.Verb(x.Write) + " by the bulk copy of"
+		case x.Atomic:
+			return effect.Verb(x.Write) + " atomically by"
 		}
-		return effect.Verb(x.Write)
+		return effect.Verb(x.Write) + " by"
 	}
-	return r.Line("in %v", a).Line("%s by %v", verb(f.OtherAccess), f.Other.Describe()).Line("%s by %v", verb(f.Access), f.Describe())
+	return r.Line("in %v", a).Line("%s %v", verb(f.OtherAccess), f.Other.Describe()).Line("%s %v", verb(f.Access), f.Describe())
 }
 
 func missingLink(f *block.Finding) string {
@@ -89,8 +117,20 @@ func missingLink(f *block.Finding) string {
 		causality.Fence:        "a flag or an atomic joins them, but the first write may reach memory after it: put __threadfence() between that write and the flag",
 		causality.WiderFence:   "a flag or an atomic joins them, but no fence between the first write and the flag reaches the other block: use __threadfence(), or a release with the device's scope",
 		causality.WiderScope:   "the scope of an atomic leaves out the other thread: give both the device's scope",
+		causality.ProxyFence:   "bulk copies and wgmma use the async proxy: put fence.proxy.async after the store, and before the barrier",
+		causality.MapFence:     "a changed tensor map needs fence.proxy.tensormap::generic.release or tensormap.cp_fenceproxy, and then that fence's .acquire",
 	}[f.Link]
-	switch {
+	switch first := f.OtherAccess; {
+	case first.Flight == effect.Product:
+		return "a wgmma reads until a wgmma.wait_group covers it: wait before the stage is released or written again"
+	case first.Flight != 0 && f.Kind == block.GlobalRace:
+		return "a bulk store writes until a cp.async.bulk.wait_group with no .read covers it: wait first"
+	case first.Flight != 0 && first.Write:
+		return "a bulk copy writes until the phase of its mbarrier ends: wait for that phase first, with the right parity"
+	case first.Flight != 0:
+		return "a bulk copy reads until cp.async.bulk.wait_group.read covers it, or the phase of its mbarrier ends: wait first"
+	case f.Access.Flight != 0 && f.Access.Write && f.Link <= causality.AcrossBlocks && !f.InFlight:
+		return "a bulk copy may write at any time from its issue to the end of its mbarrier's phase: put the other access before a barrier that the issue follows, or after a wait for that phase"
 	case f.InFlight:
 		return "the first is an asynchronous copy: its thread must wait for it, and other threads must then meet that one at a barrier"
 	case f.Link > causality.AcrossBlocks:

@@ -112,15 +112,16 @@ type BlockSinks interface {
 
 // Cluster is the blocks that can reach each other's shared memory: just one, in a launch without clusters.
 type Cluster struct {
-	Kernel   string
-	Grid     cu.Dim3
-	Threads  cu.Dim3  // of each block
-	X, Y     []uint32 // each lane's tid.x and tid.y, for whole warps
-	Shared   []Memory // by rank
-	Reserved int      // the bytes at the start of each that belong to NVIDIA's libraries
-	Global   bool     // accesses to global memory are told too
-	Lockstep bool     // the target is before sm_70, whose warps keep in step
-	Plain    bool     // a test wants no fast paths
+	Kernel     string
+	Grid       cu.Dim3
+	Threads    cu.Dim3  // of each block
+	X, Y       []uint32 // each lane's tid.x and tid.y, for whole warps
+	Shared     []Memory // by rank
+	Reserved   int      // the bytes at the start of each that belong to NVIDIA's libraries
+	Global     bool     // accesses to global memory are told too
+	Lockstep   bool     // the target is before sm_70, whose warps keep in step
+	AsyncProxy bool     // the kernel has bulk copies or wgmma
+	Plain      bool     // a test wants no fast paths
 }
 
 // Memory is one block's, or a span of global memory. Sinks only read it.
@@ -168,6 +169,9 @@ type MemorySink interface {
 	// AwaitCopies completes all but so many of each thread's latest groups, and with -1 the open group too.
 	AwaitCopies(t Threads, but int)
 
+	AsyncSink
+	// Leave says that the last threads of a block exit, in a cluster of several.
+	Leave(Thread)
 	// Pause ends a turn. The cluster is settled if it has ended, has faulted or waits for another.
 	Pause(settled bool)
 }
@@ -189,7 +193,8 @@ type Access struct {
 
 	Kind  AccessKind // an exchange is a ReadModifyWrite or a Reduce that is Blind
 	Blind bool       // it is an atomic that does not depend on what it replaces
-	Async bool       // it is the store of a cp.async
+	Async bool       // it is the store of a cp.async or a st.async
+	Lands bool       // it is that of a bulk store to global memory
 	Size  int        // a power of two up to 16, which divides every offset
 	Count int        // how many pieces of that size each lane touches, one after another
 
@@ -241,6 +246,7 @@ const (
 	SyncBarrier        SyncKind = iota // the ID is its number in the block
 	SyncClusterBarrier                 // a cluster has one
 	SyncMbarrier                       // the ID is its shared address
+	SyncWarpgroup                      // the ID is its number in the block; a wgmma releases there, and a wait for one acquires
 )
 
 // BlockBarriers is the number of a block's barriers.
@@ -253,6 +259,8 @@ type Ordering uint8
 const (
 	Releases Ordering = iota
 	Acquires
+	// Completes ends a phase of an mbarrier. An acquire there gets only what was released before that.
+	Completes
 )
 
 // BarrierSink is told what a block does while some of its threads wait at what
@@ -266,6 +274,8 @@ type BarrierSink interface {
 	Exit(t Threads, waiting []Waiter)
 	// Complete says that the barrier lets its threads go.
 	Complete(rank int, waiting []Waiter)
+	// Miscount says that a phase of an mbarrier has ended before all its bytes came.
+	Miscount(*Miscount)
 }
 
 // Waiter is the lanes of a block that wait at one instruction.

@@ -22,6 +22,8 @@ const (
 	UnreachableTexels
 	// StuckBarrier has all of a block's threads waiting.
 	StuckBarrier
+	// StarvedBarrier is a phase of an mbarrier that waits for bytes which no copy brings.
+	StarvedBarrier
 	// UnmappedTile is a part of an array that reads as zero.
 	UnmappedTile
 )
@@ -37,6 +39,7 @@ type Fault struct {
 	Region  *Region
 	At      *Location
 	Through Subject
+	Copy    *Location // the last to bring bytes to a StarvedBarrier
 }
 
 // Verb returns the word for an access in a report.

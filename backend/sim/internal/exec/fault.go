@@ -51,6 +51,8 @@ func (k *kernel) stop(f *interp.Fault) {
 		fault.Cause = effect.OutOfBounds
 	case misaligned:
 		fault.Cause = effect.Misaligned
+	case f.Starves:
+		fault.Cause, fault.What, fault.Copy = effect.StarvedBarrier, effect.Textf("%s, so it never ends", f.Detail), f.Copy
 	case f.Kind == interp.Deadlock:
 		fault.Cause = effect.StuckBarrier
 	default:

@@ -15,6 +15,7 @@ const (
 	Race          Kind = "race"
 	GlobalRace    Kind = "global-race"
 	SharedRace    Kind = "shared-race"
+	RegisterRace  Kind = "register-race"
 	Deadlock      Kind = "deadlock"
 	OutOfBounds   Kind = "out-of-bounds"
 	Misaligned    Kind = "misaligned"
@@ -31,7 +32,7 @@ const (
 // Kinds returns every kind.
 func Kinds() []Kind {
 	return []Kind{
-		Race, GlobalRace, SharedRace, Deadlock, OutOfBounds, Misaligned, UseAfterFree, Uninitialized, Barrier, Fault, Leak,
+		Race, GlobalRace, SharedRace, RegisterRace, Deadlock, OutOfBounds, Misaligned, UseAfterFree, Uninitialized, Barrier, Fault, Leak,
 		WaitOrder, Window, UnmappedTile,
 	}
 }

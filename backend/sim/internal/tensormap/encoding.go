@@ -32,10 +32,13 @@ const (
 	fieldPixels
 )
 
+// PtrOffset is where an encoded map has the address of its tensor.
+const PtrOffset = 0
+
 // layout places each field. Byte 10 stays 0: CUTLASS and Triton clear a bit of it, to work around
 // a fault of some drivers.
 var layout = [...]struct{ offset, width, count int }{
-	FieldPtr:  {0, 8, 1},
+	FieldPtr:  {PtrOffset, 8, 1},
 	fieldMode: {8, 1, 1}, FieldRank: {9, 1, 1}, FieldType: {11, 1, 1},
 	FieldInterleave: {12, 1, 1}, FieldSwizzle: {13, 1, 1}, fieldL2Promotion: {14, 1, 1}, FieldFill: {15, 1, 1},
 	FieldDim: {16, 8, MaxRank}, FieldStride: {56, 8, MaxRank - 1}, FieldBox: {88, 2, MaxRank}, FieldStep: {98, 1, MaxRank},

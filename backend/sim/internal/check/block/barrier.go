@@ -76,3 +76,10 @@ func (k *barrierChecker) diverged(rank int, w effect.Waiter, other effect.Locati
 		})
 	}
 }
+
+func (k *barrierChecker) Miscount(m *effect.Miscount) {
+	other := k.cluster.Locate(m.Copy.At, k.ids[m.Copy.Rank], m.Copy.Lane)
+	k.report(Finding{
+		Kind: Barrier, Miscounts: true, Location: k.cluster.Locate(m.Expecter.At, k.ids[m.Expecter.Rank], m.Expecter.Lane), Other: &other, Detail: m.String(),
+	})
+}

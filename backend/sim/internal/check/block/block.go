@@ -33,7 +33,7 @@ func (l *launch) Cluster(c *effect.Cluster) (shared effect.MemorySink, barriers 
 	if l.kinds&Barrier != 0 {
 		barriers = &barrierChecker{cluster: c, reporter: &l.reporter}
 	}
-	hasShared := l.kinds&(SharedRace|Uninitialized) != 0 && len(c.Shared[0].Bytes) > c.Reserved
+	hasShared := l.kinds&(SharedRace|Uninitialized|RegisterRace) != 0 && len(c.Shared[0].Bytes) > c.Reserved
 	if !hasShared && (l.kinds&GlobalRace == 0 || !c.Global) {
 		return nil, barriers
 	}

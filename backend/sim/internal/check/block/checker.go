@@ -33,6 +33,10 @@ type checker struct {
 	copies     []copies // by thread
 	flying     int      // the copies in flight
 
+	owed  map[uint64]*owedPage // by number
+	maps  map[uint64]editedMap // by address
+	early *effect.Instruction  // the last wgmma whose result was used too soon
+
 	access  *effect.Access   // the one being checked
 	traces  []effect.Trace   // of that
 	offsets [warpSize]uint32 // scratch space
@@ -48,9 +52,10 @@ type origin struct {
 
 // conflict is a race at an address.
 type conflict struct {
-	earlier, later stamp
-	addr           uint32
-	link           causality.Link
+	earlier, later             stamp
+	addr                       uint32
+	link                       causality.Link
+	earlierFlight, laterFlight effect.FlightKind // of a side that is no thread
 }
 
 // suspect is a use of uninitialized memory. It is held back, because it may turn out to be one side of a race.
@@ -69,6 +74,7 @@ type copies struct {
 type flight struct {
 	shadow              *shadow
 	offset, size, group int
+	epoch               uint32 // in which it began
 }
 
 func newChecker(c *effect.Cluster, l *launch, shared bool) *checker {

@@ -34,7 +34,7 @@ func (k *checker) takeOff(t effect.Threads, s *shadow, offsets *[warpSize]uint32
 			k.land(thread, math.MaxInt)
 		}
 		offset := int(offsets[thread%warpSize])
-		c.flights = append(c.flights, flight{s, offset, size, c.groups})
+		c.flights = append(c.flights, flight{s, offset, size, c.groups, k.now()})
 		k.flying++
 		cells := s.span(offset, size)
 		for i := range cells {
@@ -44,9 +44,19 @@ func (k *checker) takeOff(t effect.Threads, s *shadow, offsets *[warpSize]uint32
 }
 
 // land completes a thread's copies in the groups below one.
-func (k *checker) land(thread, below int) {
+func (k *checker) land(thread, below int) { k.landSome(thread, below, 0, k.now()) }
+
+// landArrival completes the copies that came before an arrival. What its threads released then now orders them.
+func (k *checker) landArrival(f *effect.Flight) {
+	for thread := range k.threads(effect.Threads{Rank: f.Rank, Warp: f.Lane / warpSize, Lanes: effect.Mask{f.Lanes}}) {
+		k.landSome(thread, 0, uint32(f.Mark)+1, uint32(f.Mark))
+	}
+}
+
+// landSome gives an epoch to those in the groups below one, or that began before another.
+func (k *checker) landSome(thread, below int, before, epoch uint32) {
 	k.copies[thread].flights = slices.DeleteFunc(k.copies[thread].flights, func(f flight) bool {
-		if f.group >= below {
+		if f.group >= below && f.epoch >= before {
 			return false
 		}
 		k.catchUp()
@@ -54,7 +64,7 @@ func (k *checker) land(thread, below int) {
 		cells := f.shadow.span(f.offset, f.size)
 		for i, c := range cells {
 			if c.store.epoch() == inFlight && c.store.thread() == thread {
-				cells[i].store = c.store&^at(inFlight) | at(k.now())
+				cells[i].store = c.store&^at(inFlight) | at(epoch)
 			}
 		}
 		return true

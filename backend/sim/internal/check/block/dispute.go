@@ -37,10 +37,10 @@ func (k *checker) settleDisputes(first stamp, m uint32, offsets *[warpSize]uint3
 					delete(d.at, addr)
 				}
 			case mine.Traceable:
-				k.reportIfUsed(me, addr, conflict{x.earlier, x.later, addr, k.linkOf(x.earlier, x.later)})
+				k.reportIfUsed(me, addr, conflict{earlier: x.earlier, later: x.later, addr: addr, link: k.linkOf(x.earlier, x.later)})
 				addr = d.hi
 			default:
-				k.reportRace(conflict{x.earlier, x.later, addr, k.linkOf(x.earlier, x.later)})
+				k.reportRace(conflict{earlier: x.earlier, later: x.later, addr: addr, link: k.linkOf(x.earlier, x.later)})
 			}
 		}
 	}

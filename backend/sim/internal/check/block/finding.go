@@ -19,18 +19,19 @@ const (
 	SharedRace
 	Barrier // a barrier that some threads never reach
 	GlobalRace
+	RegisterRace // a use of a wgmma's accumulator before the wait for it
 
 	// Disputed and Assumed are no mistakes, and come with the races.
 	Disputed // Races has the stores of different values that would be one if something read them
 	Assumed  // Detail names a bound that has made the checks assume order
 
-	All = Uninitialized | SharedRace | Barrier | GlobalRace
+	All = Uninitialized | SharedRace | Barrier | GlobalRace | RegisterRace
 )
 
 func (k Kind) String() string {
 	return map[Kind]string{
 		Uninitialized: "uninitialized read", SharedRace: "shared-memory race", Barrier: "divergent barrier",
-		GlobalRace: "global-memory race", Disputed: "disputed stores", Assumed: "assumed order",
+		GlobalRace: "global-memory race", RegisterRace: "register race", Disputed: "disputed stores", Assumed: "assumed order",
 	}[k]
 }
 
@@ -39,11 +40,12 @@ type Access struct {
 	Address uint64
 	Size    int
 	Write   bool
-	Atomic  bool // it is strong
+	Atomic  bool              // it is strong
+	Flight  effect.FlightKind // what made it, if not the thread itself
 }
 
 func newAccess(addr uint64, size int, kind effect.AccessKind) *Access {
-	return &Access{addr, size, kind != effect.Load && kind != effect.StrongLoad, kind != effect.Load && kind != effect.Store}
+	return &Access{Address: addr, Size: size, Write: kind != effect.Load && kind != effect.StrongLoad, Atomic: kind != effect.Load && kind != effect.Store}
 }
 
 func (a Access) String() string {
@@ -63,12 +65,14 @@ func (a Access) String() string {
 type Finding struct {
 	Kind Kind
 	effect.Location
-	Access *Access // nil for Barrier
+	Access *Access // nil for Barrier, RegisterRace and an exit
 	// Other is the earlier side of a race, or a thread that did not come to the barrier.
 	Other       *effect.Location
 	OtherAccess *Access
 	Link        causality.Link // what a race lacks
 	InFlight    bool           // the earlier side is an asynchronous copy that nobody has waited for
+	Exits       bool           // the race is between the exit of a block, and another's use of its memory
+	Miscounts   bool           // the barrier is an mbarrier, told here to expect fewer bytes than the Other brings
 	Detail      string
 	Races       []Finding
 }

@@ -50,6 +50,9 @@ func (w *initialized) all(lo, hi int) bool {
 	return want&last&^words[len(words)-1] == 0
 }
 
+// some reports whether any of n bytes that lie in one word is initialized.
+func (w *initialized) some(lo, n int) bool { return w.bits[lo>>6]>>(lo&63)&(1<<n-1) != 0 }
+
 // noteRows marks what a dense access writes, or else reports whether all that it reads is initialized.
 func (w *initialized) noteRows(rows effect.ByteRows, write bool) bool {
 	for offset, n := rows.Offset, rows.Count; n > 0; offset, n = offset+rows.Pitch, n-1 {

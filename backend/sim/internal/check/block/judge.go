@@ -40,7 +40,7 @@ func (k *checker) race(other, me stamp, offset, skip uint32) {
 		theirs.Hoisted { // whether that thread used its value is no longer known
 		return
 	}
-	x := conflict{other, me, addr, k.linkOf(other, me)}
+	x := conflict{earlier: other, later: me, addr: addr, link: k.linkOf(other, me)}
 	if other.epoch() != inFlight {
 		rank, lane := k.place(me)
 		x.link = k.Judge(&theirs.Site, k.event(other), &mine.Site, rank, lane, true)
@@ -68,7 +68,7 @@ func (k *checker) reportIfUsed(me stamp, addr uint32, x conflict) {
 
 func (k *checker) reportRace(x conflict) {
 	pair := [2]int{x.earlier.origin(), x.later.origin()}
-	if k.raced[pair] {
+	if k.raced[pair] || k.kinds&SharedRace == 0 || pair[0] == 0 || pair[1] == 0 {
 		return
 	}
 	k.raced[pair], k.origins[pair[0]].raced, k.origins[pair[1]].raced = true, true, true
@@ -79,7 +79,16 @@ func (k *checker) reportRace(x conflict) {
 	f := Finding{Kind: SharedRace, Link: x.link, InFlight: x.earlier.epoch() == inFlight, Other: new(effect.Location)}
 	f.Location, f.Access = k.describe(x.later, x.addr)
 	*f.Other, f.OtherAccess = k.describe(x.earlier, x.addr)
+	f.Access.madeBy(x.laterFlight, x.later)
+	f.OtherAccess.madeBy(x.earlierFlight, x.earlier)
 	k.report(f)
+}
+
+// madeBy corrects an access that a flight made, whose instruction may both read and write.
+func (a *Access) madeBy(flight effect.FlightKind, s stamp) {
+	if flight != 0 {
+		a.Flight, a.Write, a.Atomic = flight, s&stampWrites != 0, false
+	}
 }
 
 // uninitialized judges an access of which nothing wrote any byte.

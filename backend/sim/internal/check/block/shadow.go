@@ -67,10 +67,19 @@ type shadow struct {
 	cells       []cell // made when they are first needed
 	shift       int    // log2 of the granule
 	initialized initialized
+	chunks      []chunk // made when they are first needed
+	guests      guests
 }
 
 func newShadow(m effect.Memory) shadow {
 	return shadow{Memory: m, shift: 2, initialized: newInitialized(len(m.Bytes))}
+}
+
+func (s *shadow) proxied() []chunk {
+	if s.chunks == nil {
+		s.chunks = make([]chunk, len(s.Bytes)/chunkBytes+1)
+	}
+	return s.chunks
 }
 
 // fit makes the granule divide a size.

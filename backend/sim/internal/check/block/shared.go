@@ -26,7 +26,10 @@ func (k *checker) Begin(ids []cu.Dim3) {
 	}
 	for i := range k.shadows {
 		k.shadows[i].initialized.reset()
+		k.shadows[i].guests.reset()
+		clear(k.shadows[i].chunks)
 	}
+	k.owed, k.maps = nil, nil
 }
 
 func (k *checker) Pause(settled bool) {
@@ -48,6 +51,9 @@ func (k *checker) Done(a *effect.Access) {
 
 func (k *checker) Access(a *effect.Access) (traces []effect.Trace) {
 	if a.Global.Bytes != nil {
+		if len(k.owed) > 0 && k.kinds&GlobalRace != 0 {
+			k.contendOwed(a)
+		}
 		k.global.Access(a, k.kinds&GlobalRace != 0) // its flags order shared memory too
 		return nil
 	}
@@ -67,17 +73,23 @@ func (k *checker) accessShared(a *effect.Access) []effect.Trace {
 	o := spare(&k.current().accesses)
 	o.Valid, o.First, o.DX, o.DY = a.Affine.Valid, a.Affine.First, a.Affine.DX, a.Affine.DY
 	o.first, o.size, o.warp, o.warps = k.stamp(a), int32(a.Size*a.Count), uint8(a.Warp), uint8(len(a.Lanes))
+	if a.Owner != a.Rank {
+		k.visitGuest(a, o.first)
+	}
 	known := s.initialized.missing == 0 || k.noteWhole(a, o, &s.initialized)
 	postponed := !a.Async && k.backlog.add(k.cluster, o, a)
 	if !postponed {
 		k.catchUp()
-	} else if known && len(k.disputes.at) == 0 {
+	} else if known && len(k.disputes.at) == 0 && !k.cluster.AsyncProxy {
 		return nil
 	}
 
 	k.traces = k.traces[:0]
 	for i, offsets := range o.warpsOf(k.cluster, a.Lanes, a.Offsets, &k.offsets) {
 		me, m := o.first+stamp((a.Warp+i)*warpSize), a.Lanes[i]
+		if k.cluster.AsyncProxy {
+			k.crossProxy(a, me, m, offsets)
+		}
 		if !known {
 			k.noteLanes(a, &s.initialized, me, m, offsets)
 		}

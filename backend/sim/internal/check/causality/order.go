@@ -50,6 +50,7 @@ type Order struct {
 	lockstep bool
 	blocks   []block
 	objects  map[object]*clock
+	proxied  *clock    // what proxy fences have covered
 	active   bool      // it has made an access that is checked
 	released *releases // nil until it does
 	earned   int64     // credit that is not yet in the launch's
@@ -59,7 +60,8 @@ type Order struct {
 
 type object struct {
 	effect.SyncObject
-	rank int
+	rank      int
+	completed bool // of an mbarrier: what its completed phases have released, and not the current one
 }
 
 // block is what the threads of one block know.
@@ -91,6 +93,7 @@ func (l *Launch) NewOrder(c *effect.Cluster) *Order {
 func (o *Order) Begin(ids []cu.Dim3) {
 	o.Now, o.active, o.released, o.earned = 0, false, nil, o.earned+blockCredit
 	clear(o.objects)
+	o.proxied = nil
 	for rank, id := range ids {
 		b, grid := &o.blocks[rank], &o.launch.grid
 		b.reunite(nil)
@@ -272,21 +275,30 @@ func (w *warp) syncLanes(members, now uint32) {
 
 // Synchronize is a release or an acquire at a barrier or an mbarrier. Those that a cluster shares fence for it.
 func (o *Order) Synchronize(t effect.Threads, at effect.SyncObject, how effect.Ordering) {
-	key := object{SyncObject: at}
-	if at.Kind == effect.SyncBarrier {
+	key, own := object{SyncObject: at}, at.Kind == effect.SyncBarrier || at.Kind == effect.SyncWarpgroup
+	if own {
 		key.rank = t.Rank
 	}
-	if how == effect.Acquires {
+	switch how {
+	case effect.Acquires:
+		key.completed = at.Kind == effect.SyncMbarrier
 		o.acquire(t, o.objects[key])
-		return
+	case effect.Completes:
+		done := object{SyncObject: at, completed: true}
+		o.put(done, o.join(o.objects[done], o.objects[key]))
+	case effect.Releases:
+		if o.Tick(); !own && len(o.blocks) > 1 {
+			o.fence(t, effect.ClusterScope)
+		}
+		o.put(key, o.join(o.objects[key], o.release(t)))
 	}
-	if o.Tick(); at.Kind != effect.SyncBarrier && len(o.blocks) > 1 {
-		o.fence(t, effect.ClusterScope)
-	}
+}
+
+func (o *Order) put(key object, c *clock) {
 	if o.objects == nil {
 		o.objects = make(map[object]*clock)
 	}
-	o.objects[key] = o.join(o.objects[key], o.release(t))
+	o.objects[key] = c
 }
 
 // Fence makes what some threads have done, and have seen of their cluster, visible in a scope.

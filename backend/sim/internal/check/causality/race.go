@@ -37,6 +37,8 @@ const (
 	Fence                    // a flag or an atomic does, with no fence before it
 	WiderFence               // likewise, but the kernel has fences of a narrower scope
 	WiderScope               // both are strong, and the scope of one leaves out the other
+	ProxyFence               // they are in order, but the later one uses the async proxy
+	MapFence                 // likewise, and it reads a tensor map
 )
 
 const manyEpochs = "a block has synchronized more often than its launch can count"
@@ -103,13 +105,7 @@ func (o *Order) Judge(theirs *Site, e Event, mine *Site, rank, lane int, flag bo
 	needsFence := e.Block != b.index && theirs.Writes() && (link == WiderScope || theirs.Kind != effect.ReadModifyWrite && (!theirs.strong() || !flag))
 	seen, visible := o.relate(rank, lane, e)
 	switch {
-	case visible || seen && !needsFence:
-		return None
-	case e.Epoch == o.launch.lastEpoch:
-		o.launch.Assume(manyEpochs)
-		return None
-	case o.mayKnow(b.clock(lane), e, needsFence):
-		o.launch.Assume(vagueWords)
+	case visible || seen && !needsFence || o.assumes(b.clock(lane), e, needsFence):
 		return None
 	case !seen || link == WiderScope:
 		return link
@@ -117,6 +113,19 @@ func (o *Order) Judge(theirs *Site, e Event, mine *Site, rank, lane int, flag bo
 		return WiderFence
 	}
 	return Fence
+}
+
+// assumes reports whether a bound has made it unknown if a clock covers an event.
+func (o *Order) assumes(c *clock, e Event, needsFence bool) bool {
+	switch {
+	case e.Epoch == o.launch.lastEpoch:
+		o.launch.Assume(manyEpochs)
+	case o.mayKnow(c, e, needsFence):
+		o.launch.Assume(vagueWords)
+	default:
+		return false
+	}
+	return true
 }
 
 // tolerate reports whether two accesses may be made in no order, whatever their strength.

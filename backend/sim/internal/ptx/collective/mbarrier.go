@@ -25,6 +25,14 @@ func (m *mbarrier) arrive(count uint64) {
 // Pending is mbarrier.pending_count.
 func Pending(state uint64) uint64 { return unpack(state).pending }
 
+// Phase returns the parity of an mbarrier's current phase.
+func Phase(word uint64) uint64 { return unpack(word).phase }
+
+// Outstanding returns the bytes that the phase still expects. They are negative if more have come.
+func Outstanding(word uint64) int {
+	return int(int64(unpack(word).bytes) << (64 - field) >> (64 - field))
+}
+
 // MbarrierAction is what an instruction does to an mbarrier.
 type MbarrierAction uint8
 
@@ -35,6 +43,7 @@ const (
 	ExpectTx                         // bytes
 	CompleteTx                       // bytes
 	Arrive                           // a count, or with Expects bytes
+	Defer                            // a count of further arrivals that this phase needs
 	TestState                        // the state that an arrival returned
 	TestParity                       // a phase's parity
 )
@@ -66,6 +75,8 @@ func (x Mbarrier) Apply(word, operand uint64) (next, result uint64) {
 		m.expected -= operand * uint64(bit(x.Drops))
 		result = m.pack()
 		m.arrive(operand)
+	case Defer:
+		m.pending += operand
 	case TestState:
 		result = operand>>63 ^ m.phase
 	case TestParity:

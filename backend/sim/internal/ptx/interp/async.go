@@ -45,30 +45,3 @@ func (n awaitCopies) exec(b *block, _ *op) error {
 	}
 	return nil
 }
-
-// bulkCopy also completes at once.
-type bulkCopy ir.BulkCopy
-
-func (x bulkCopy) exec(b *block, o *op) error {
-	read, write := accessOf(x.From, ir.MaxAccess, false), accessOf(x.To, ir.MaxAccess, true)
-	for lane := range b.active.All() {
-		to, from, n := b.addressAt(o, lane), b.lane(&b.regs[o.Src[1]], lane)+x.FromOffset, b.lane(&b.regs[o.Src[2]], lane)
-		if n%ir.MaxAccess != 0 {
-			return b.fault(IllegalInstruction, o, lane, "a bulk copy of %d bytes, which is not a multiple of %d", n, ir.MaxAccess)
-		}
-		const piece = 4096
-		for done, i := uint64(0), lane%warpSize; done < n; done += piece {
-			c := b.worker.newCopy()
-			c.add(&read, i, from+done, int(min(n-done, piece)))
-			if err := b.copyBytes(read, o, lane, from+done, c.row(i)); err != nil {
-				return err
-			}
-			_ = b.finishCopy(c, o, lane/warpSize) // only a write can fail
-			c.add(&write, i, to+done, c.bytes)
-			if err := b.finishCopy(c, o, lane/warpSize); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}

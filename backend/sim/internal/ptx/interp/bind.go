@@ -66,6 +66,8 @@ var simple = [...]execFunc{
 	ir.Move: move, ir.Receive: func(*block, *op) error { return nil }, ir.Alloca: alloca, ir.StackRestore: stackRestore,
 	ir.Sleep: sleep, ir.CommitCopies: commitCopies, ir.Jump: jump, ir.Repeat: repeat, ir.Branch: branch, ir.TableBranch: tableBranch,
 	ir.Return: ret, ir.Exit: exit, ir.Trap: trap, ir.ClusterArrive: clusterArrive, ir.ClusterWait: clusterWait,
+	ir.CommitBulk: commitBulk, ir.FenceProxy: fenceProxy, ir.ReleaseMaps: mapFence(effect.MapReleased),
+	ir.PublishMap: mapFence(effect.MapEdited, effect.MapReleased), ir.AcquireMap: mapFence(effect.MapAcquired),
 	ir.AwaitGrids: awaitGrids, ir.LaunchDependents: launchDependents,
 	ir.FenceBlock: fenceFor(effect.BlockScope, effect.NoFence), ir.FenceCluster: fenceFor(effect.ClusterScope, effect.NoFence),
 	ir.FenceDevice: fenceFor(effect.DeviceScope, effect.DeviceFence), ir.FenceSystem: fenceFor(effect.DeviceScope, effect.SystemFence),
@@ -94,8 +96,20 @@ func (p *program) executorOf(inst ir.Inst) executor {
 		return newAtomic(x)
 	case ir.AsyncCopy:
 		return asyncCopy(x)
-	case ir.BulkCopy:
-		return bulkCopy(x)
+	case *ir.BulkCopy:
+		return (*bulkCopy)(x)
+	case ir.AwaitBulk:
+		return awaitBulk(x)
+	case *ir.AsyncStore:
+		return (*asyncStore)(x)
+	case ir.EditMap:
+		return editMap(x)
+	case *ir.Product:
+		return (*productOp)(x)
+	case ir.CommitProducts:
+		return &warpOp{finish: commitProducts}
+	case ir.AwaitProducts:
+		return &warpOp{finish: awaitProducts}
 	case ir.AwaitCopies:
 		return awaitCopies(x)
 	case ir.Mbarrier:
@@ -126,7 +140,9 @@ func (p *program) executorOf(inst ir.Inst) executor {
 func siteOf(fn *ir.Function, o *ir.Op) *effect.Instruction {
 	switch o.Inst.(type) {
 	case ir.Simple, *ir.Arith, *ir.Warp:
-		return nil
+		if o.Inst != ir.Exit && o.Inst != ir.PublishMap {
+			return nil
+		}
 	}
 	site := describe(fn, o)
 	site.Widened = o.Widening != ir.NotWidened

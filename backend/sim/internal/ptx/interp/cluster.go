@@ -5,6 +5,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/cu"
@@ -23,7 +24,7 @@ func (c *cluster) makeBlocks() {
 func (c *cluster) begin(w *worker) {
 	size := c.run.clusterSize
 	c.id, c.fresh, c.arrivals, c.quietTurns, c.states = effect.Nth(c.run.clusters, c.index), false, false, 0, c.states[:0]
-	c.wake = 0
+	c.wake, c.mbarriers = 0, async.Barriers{}
 	for rank, b := range c.blocks {
 		in := effect.Nth(size, rank)
 		b.worker = w
@@ -44,7 +45,7 @@ func (c *cluster) turn(w *worker) (outcome, error) {
 		if out, err := c.advance(w); err != nil || out != finished {
 			return out, err
 		}
-		if c.blocks[0].taints != nil {
+		if c.flushStores(); c.blocks[0].taints != nil {
 			c.endTaints()
 		}
 		if c.index, c.fresh = c.index+1, true; c.index == c.end {
@@ -81,8 +82,13 @@ func (c *cluster) advance(w *worker) (outcome, error) {
 		case c.pollRounds < maxRounds && (!c.polled || going || !c.polledGlobal):
 			continue
 		}
-		if c.pollRounds = 0; !moved && (c.polled || c.timed) && c.repeats(w) {
-			return idle, nil
+		if c.pollRounds = 0; c.awaited && c.flushStores() { // what it waits for may wait for those
+			c.wrote = true
+		} else if !moved && (c.polled || c.timed) && c.repeats(w) {
+			if c.awaited {
+				return idle, nil
+			}
+			return idle, c.starved()
 		}
 		return blocked, nil
 	}
@@ -140,6 +146,8 @@ func (b *block) deadlock() *Fault {
 	switch g.state {
 	case atWarp:
 		what = "a warp-wide instruction"
+	case atWarpgroup:
+		what = "a wgmma, which needs all 128 of a warpgroup,"
 	case atCluster:
 		what = "the cluster's barrier"
 	}
@@ -177,7 +185,7 @@ func newBlock(c *cluster, rank int) *block {
 // begin makes b the block with the given index.
 func (b *block) begin(id cu.Dim3) {
 	b.id, b.steps, b.clock, b.watch, b.stackInUse = id, 0, 0, watch{}, false
-	b.storedOut, b.lastBarrier = false, 0
+	b.storedOut, b.lastBarrier, b.multiplying, b.storing = false, 0, nil, async.BlockStores{}
 	for _, bar := range b.barriers[:b.barriersUsed] {
 		if bar != nil {
 			clear(bar.arrived)

@@ -1,7 +1,11 @@
 package interp
 
+import (
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+)
+
 // exit ends the running threads, which may be all that a barrier waits for.
-func exit(b *block, _ *op) error {
+func exit(b *block, o *op) error {
 	if b.parked {
 		b.cluster.barrierSink.Exit(b.threads(), b.waiters(b.groups))
 	}
@@ -17,6 +21,8 @@ func exit(b *block, _ *op) error {
 		for id := range b.barriersUsed {
 			b.releaseBarrier(id)
 		}
+	} else if b.sink != nil && len(b.cluster.blocks) > 1 {
+		b.sink.Leave(effect.Thread{At: o.site, Rank: b.rank, Lane: b.first})
 	}
 	b.cluster.releaseBarrier(b)
 	b.schedule()

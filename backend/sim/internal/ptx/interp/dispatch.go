@@ -24,6 +24,9 @@ func (b *block) execute(w *worker) error {
 		if b.charge(b.at); b.phases != nil {
 			b.noteMeeting(b.at)
 		}
+		if b.multiplying != nil {
+			b.followProducts(b.at.ops)
+		}
 		if b.taints == nil {
 			err = b.dispatch(b.at.ops)
 		} else {
@@ -181,6 +184,9 @@ func (b *block) guarded() error {
 	g.pc = bb.Succs[bb.guardedSide]
 	if b.charge(bb.guards); b.phases != nil {
 		b.noteMeeting(bb.guards)
+	}
+	if b.multiplying != nil {
+		b.followProducts(bb.guards.ops)
 	}
 	err := b.interpret(bb.guards.ops[:len(bb.guards.ops)-1])
 	if b.rest != nil { // the lanes become a group after all, which has its jump still to make

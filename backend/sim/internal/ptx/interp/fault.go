@@ -63,7 +63,10 @@ type Fault struct {
 	effect.Location
 	Access *Access // nil unless an access faulted
 	Detail string  // for Assert, the assertion with its file, line and function
-	Output []byte  // for Assert, what a card prints: a line for each thread that failed with this one
+	// Starves says that a Deadlock is for bytes that the Location expects. Copy, if set, has brought the last.
+	Starves bool
+	Copy    *effect.Location
+	Output  []byte // for Assert, what a card prints: a line for each thread that failed with this one
 }
 
 func (f *Fault) Error() string {

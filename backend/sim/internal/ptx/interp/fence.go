@@ -14,6 +14,13 @@ func fenceFor(scope effect.Scope, reach effect.Fence) execFunc {
 	}
 }
 
+func fenceProxy(b *block, _ *op) error {
+	if b.sink != nil {
+		b.sink.ProxyFence(b.threads())
+	}
+	return nil
+}
+
 // Fence returns the widest fence that any thread has made, alone or as part of a release.
 func (r *Run) Fence() effect.Fence {
 	reach := effect.SystemFence

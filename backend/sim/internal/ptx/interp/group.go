@@ -173,7 +173,7 @@ func (b *block) protect(g *group) {
 	case g.frame != f:
 	case g.state == ready:
 		b.horizon = min(b.horizon, pc)
-	case g.state == atWarp:
+	case g.state == atWarp || g.state == atWarpgroup:
 		b.spare(b.keep, 0) // a copy, to add to
 		for _, r := range g.waits.Src {
 			if int(r) < len(f.fn.Classes) {

@@ -7,6 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -17,7 +18,7 @@ func (c *cluster) connect() {
 	r := c.run
 	about := &effect.Cluster{
 		Kernel: r.kernel.Name, Grid: r.launch.Grid, Threads: r.launch.Block, X: r.xs, Y: r.ys,
-		Global: r.launch.Extent != nil, Lockstep: r.instance.Program.SM < 70, Plain: r.instance.Program.Plain,
+		Global: r.launch.Extent != nil, Lockstep: r.instance.Program.SM < 70, Plain: r.instance.Program.Plain, AsyncProxy: r.plan.AsyncProxy,
 	}
 	if r.plan.UsesReserved {
 		about.Reserved = ir.ReservedShared
@@ -52,6 +53,12 @@ func (b *block) threads() effect.Threads {
 	return effect.Threads{Rank: b.rank, Warp: b.lo, Lanes: b.active[b.lo:b.hi]}
 }
 
+// thread returns one thread, until the next call.
+func (b *block) thread(lane int) effect.Threads {
+	b.worker.lanes[0] = 1 << (lane % warpSize)
+	return effect.Threads{Rank: b.rank, Warp: lane / warpSize, Lanes: b.worker.lanes[:]}
+}
+
 // synchronize reports that some of the block's threads release or acquire.
 func (b *block) synchronize(lanes mask, kind effect.SyncKind, id int, how effect.Ordering) {
 	if b.sink != nil {
@@ -84,7 +91,7 @@ func (b *block) newAccess(a *access, o *op, r *region, lo int, lanes mask) *effe
 	e := b.access
 	e.Warp, e.Lanes, e.At, e.Owner = lo, lanes, o.site, int(r.base>>ir.RankShift)
 	e.Kind, e.Blind, e.Async, e.Size, e.Count = a.kind, a.blind || a.atomic && b.overwrites(o), a.async, int(a.size), 1
-	e.Offsets, e.Affine.Valid, e.Rows.Count = nil, false, 0
+	e.Offsets, e.Affine.Valid, e.Rows.Count, e.Lands = nil, false, 0, false
 	e.Data, e.Orders, e.Unchanged = e.Data[:0], b.orders(a, r), nil
 	if a.strong && !a.atomic {
 		e.Kind = kindOf(a.write, true)
@@ -135,6 +142,24 @@ func (b *block) reportLane(a *access, o *op, part *batch) {
 	e := b.newAccess(a, o, part.region, part.lo, part.lanes)
 	e.Affine = effect.AffineOffsets{Valid: true, First: int32(uintptr(part.mem) - uintptr(part.region.data))}
 	b.report(e, o)
+}
+
+// reportRun reports some of a bulk copy's global memory, with the data if it writes.
+func (t thread) reportRun(a *access, r *region, run tensormap.Run, data []byte) {
+	if t.reports(a, r) {
+		t.reportOne(a, r, int(run.Addr-r.base), run.Bytes, data)
+	}
+}
+
+// reportOne reports a thread's access to a range.
+func (t thread) reportOne(a *access, r *region, offset, bytes int, data []byte) {
+	me, skew := t.thread(t.lane), offset|bytes|ir.MaxAccess
+	e := t.newAccess(a, t.op, r, me.Warp, me.Lanes)
+	e.Size, e.Count, e.Lands = skew&-skew, bytes/(skew&-skew), data != nil
+	if e.Affine = (effect.AffineOffsets{Valid: true, First: int32(offset)}); e.Lands && a.kind == effect.Store {
+		e.Data = append(e.Data, effect.Column{Bytes: data, Size: bytes})
+	}
+	t.sink.Access(e)
 }
 
 func (b *block) report(e *effect.Access, o *op) {

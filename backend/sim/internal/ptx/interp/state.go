@@ -8,6 +8,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/flow"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
@@ -93,6 +94,9 @@ type worker struct {
 	warpCopy     *warpCopy
 	waiters      []effect.Waiter
 	used         []effect.Taint
+	footprints   []effect.Footprint
+	awaited      []*async.Barrier
+	lanes        [1]uint32
 	packed       []uint32
 	staging      [ir.MaxSources + 2]warpValues
 }
@@ -105,6 +109,7 @@ type cluster struct {
 	ids         []cu.Dim3 // of those
 	sink        effect.MemorySink
 	barrierSink effect.BarrierSink
+	mbarriers   async.Barriers
 	index, end  int
 	current     int // the rank whose turn it is
 	id          cu.Dim3
@@ -188,6 +193,9 @@ type block struct {
 	stackOffsets []uint32 // where each lane's part starts
 	stackInUse   bool
 
+	multiplying *async.Products // nil until it issues a wgmma
+	storing     async.BlockStores
+
 	barriers     [barrierCount]*barrier
 	barriersUsed int  // all from this one on are nil
 	inCluster    mask // the threads that have arrived at the cluster's barrier
@@ -252,6 +260,7 @@ const (
 	yielded       // it is in a loop, and lets the others run first
 	held          // its warp waits for its turn, in a shuffled run
 	atWarp
+	atWarpgroup
 	atCluster
 	atBarrier // plus the barrier's number
 )

@@ -4,9 +4,11 @@ import (
 	"math/bits"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/taint"
+	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 )
 
 // These take taints from memory and to it, and report the loads that they come from.
@@ -61,8 +63,6 @@ func (b *block) blame(a *access, o *op, lane int, addr uint64) bool {
 		}
 	case ir.AsyncCopy:
 		b.send(o, lane, addr-t.FromOffset, &x, unwritten)
-	case ir.BulkCopy:
-		b.send(o, lane, addr-t.FromOffset, &x, unwritten)
 	default:
 		if b.primed(o, lane) != nil {
 			w.recorder.Range(effect.Exchange, addr, size, 0)
@@ -82,6 +82,50 @@ func (b *block) send(o *op, lane int, addr uint64, x *taint.Value, unwritten uin
 	to := uint32(b.addressAt(o, lane) + addr - b.lane(&b.regs[o.Src[1]], lane))
 	for skip := 0; skip < int(x.From.Size); skip += 4 {
 		b.taints.arriving[int(to)+skip] = x.Part(unwritten, skip, 4)
+	}
+}
+
+// taintChunks gives a bulk copy's destination the taints of a suspect run. With none, it uses them.
+func (t thread) taintChunks(to *async.Side, run tensormap.Run) {
+	for done := 0; done < run.Bytes && !t.worker.blamed[t.op]; done += ir.MaxAccess {
+		addr, n := run.Addr+uint64(done), min(run.Bytes-done, ir.MaxAccess)
+		unwritten := t.worker.recorder.Unwritten(addr, n)
+		if unwritten == 0 {
+			continue
+		}
+		if t.taints == nil {
+			t.cluster.beginTaints()
+		}
+		x := taint.Value{From: t.origin(t.op, t.lane, addr, n), Flags: taint.Partial * taint.Flags(bit(unwritten != uint16(taint.Ones(n))))}
+		for skip := 0; skip < n; skip += 4 {
+			if part := x.Part(unwritten, skip, 4); to != nil {
+				t.cluster.blocks[to.Owner].taints.shared.Write(0, int(to.Chunks[(run.At+done)/ir.MaxAccess])+skip, 4, &part)
+			} else {
+				t.useLane(t.lane, &part, taint.Partial)
+			}
+		}
+	}
+}
+
+func (b *block) clearChunks(to *async.Side) {
+	for i := 0; b.taints != nil && i < 2*len(to.Chunks); i++ {
+		b.cluster.blocks[to.Owner].taints.shared.Write(0, int(to.Chunks[i/2])+i%2*8, 8, nil)
+	}
+}
+
+// useCopy uses the taints of what a bulk copy takes from the block's shared memory.
+func (t thread) useCopy(c *async.Copy) {
+	if t.taints != nil {
+		for at, n := range c.Used() {
+			t.useChunk(t.lane, at, n)
+		}
+	}
+}
+
+func (b *block) useChunk(lane int, offset uint32, n int) {
+	for done := 0; done < n; done += 8 {
+		x := b.taints.shared.Read(0, int(offset)+done, min(n-done, 8))
+		b.useLane(lane, &x, taint.Partial)
 	}
 }
 

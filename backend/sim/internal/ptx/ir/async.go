@@ -7,7 +7,7 @@ import (
 
 func decodeAsyncCopy(s *spelling) form {
 	if s.flag("bulk") {
-		return decodeBulkCopy(s)
+		return decodeBulk(s)
 	}
 	s.choice("async")
 	switch kind := s.choice("ca", "cg", "commit_group", "wait_group", "wait_all", "mbarrier"); kind {
@@ -76,44 +76,14 @@ func lowerWholeCopy(l *lowerer, to, from address, size int) {
 	(&transferForm{typ: typ, length: len(regs), write: true, async: true}).emitRegisters(l, regs, to)
 }
 
-func decodeBulkCopy(s *spelling) form {
-	if s.option("reduce", "tensor", "multicast::cluster", "cp_mask") != "" {
-		return s.unsupported("bulk copies that reduce, multicast, mask or use a tensor map")
-	}
-	s.choice("async")
-	if s.option("commit_group", "wait_group", "prefetch") != "" {
-		return decodeHint(s)
-	}
-	to, from := s.space(), s.space()
-	if to != syntax.Shared && (to != syntax.Global || from != syntax.Shared) || from != syntax.Shared && from != syntax.Global {
-		s.fail("copies to shared memory, or from there to global memory")
-	}
-	signals := s.choice("mbarrier::complete_tx::bytes", "bulk_group") != "bulk_group"
-	n := 3 + int(bit(signals)) + s.cacheHints()
-	return formFunc(func(l *lowerer, operands []syntax.Operand) {
-		if !l.count(operands, n, n) {
-			return
-		}
-		dst, src := l.address(&operands[0], to), l.address(&operands[1], from)
-		l.emit(BulkCopy{to, from, src.offset}, nil, []Reg{dst.base, src.base, l.source(&operands[2], wordOperand)}).Offset = dst.offset
-		if signals {
-			l.form("mbarrier.complete_tx.shared.b64").lower(l, []syntax.Operand{operands[3], operands[2]})
-		}
-	})
-}
-
-// decodeAsyncArrival decodes cp.async.mbarrier.arrive. Without .noinc it adds
-// one to the count that it then takes one from, and so only orders.
+// decodeAsyncArrival decodes cp.async.mbarrier.arrive. Without .noinc it adds one to the count that it will take one from.
 func decodeAsyncArrival(s *spelling) form {
 	s.choice("arrive")
-	x, count := newMbarrier(s, collective.ExpectTx), uint64(0)
-	if s.flag("noinc") {
-		x.Action, count = collective.Arrive, 1
-	}
+	x, added := newMbarrier(s, collective.Defer), bit(!s.flag("noinc"))
+	x.Deferred = true
 	return formFunc(func(l *lowerer, operands []syntax.Operand) {
 		if l.count(operands, 1, 1) {
-			l.emit(AwaitCopies(-1), nil, nil) // the mbarrier then orders them
-			x.emit(l, nil, &operands[0], l.immediate(32, count))
+			x.emit(l, nil, &operands[0], l.immediate(32, added))
 		}
 	})
 }

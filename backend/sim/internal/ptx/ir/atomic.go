@@ -9,7 +9,7 @@ import (
 
 func decodeAtomic(s *spelling) form {
 	if s.flag("async") {
-		return s.unsupported("asynchronous reductions")
+		return decodeAsyncStore(s)
 	}
 	a := &Atomic{Scope: s.scope()}
 	space, length, hints := s.space(), s.length(), s.cacheHints()

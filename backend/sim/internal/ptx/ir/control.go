@@ -82,12 +82,19 @@ func lowerTableBranch(l *lowerer, operands []syntax.Operand) {
 // decodeHint decodes the instructions that change no value. Fences are among
 // them, because every strong access is sequentially consistent here.
 func decodeHint(s *spelling) form {
+	if s.flag("proxy") {
+		return decodeProxyFence(s)
+	}
 	s.rest()
 	return formFunc(func(l *lowerer, operands []syntax.Operand) {
 		switch s.opcode {
 		case "nanosleep":
 			if l.count(operands, 1, 1) {
 				l.emit(Sleep, nil, []Reg{l.source(&operands[0], wordOperand)})
+			}
+		case "setmaxnreg":
+			if l.count(operands, 1, 1) && l.number(&operands[0], 24, 256)%8 != 0 {
+				l.invalid(operands[0].Pos, "setmaxnreg needs a multiple of 8")
 			}
 		case "createpolicy":
 			if l.count(operands, 1, 4) {

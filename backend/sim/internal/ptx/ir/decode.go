@@ -43,7 +43,11 @@ func decoderOf(opcode string) func(*spelling) form {
 		return decodeQuery
 	case "istypep":
 		return decodeImageTest
-	case "wgmma", "tcgen05", "tensormap", "multimem", "clusterlaunchcontrol":
+	case "wgmma":
+		return decodeWarpgroup
+	case "tensormap":
+		return decodeTensorMap
+	case "tcgen05", "multimem", "clusterlaunchcontrol":
 		return func(s *spelling) form { return s.unsupported("the " + opcode + " family") }
 	}
 	return decodeArithmetic

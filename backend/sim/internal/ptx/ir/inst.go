@@ -6,6 +6,8 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
+	"github.com/cutwin/cutwin/cu"
 )
 
 // Simple is an instruction with no parameters. Those from Jump on end their basic block.
@@ -21,6 +23,11 @@ const (
 	CommitCopies                   // is cp.async.commit_group
 	AwaitGrids                     // is griddepcontrol.wait
 	LaunchDependents               // is griddepcontrol.launch_dependents
+	CommitBulk                     // is cp.async.bulk.commit_group
+	FenceProxy                     // is fence.proxy.async, for shared memory
+	ReleaseMaps                    // is the release of fence.proxy.tensormap
+	PublishMap                     // is that for the map at an address, which has just been written
+	AcquireMap                     // is its acquire, and takes an address
 	FenceBlock                     // is a fence, alone or as the first half of a release; and so for each wider scope
 	FenceCluster
 	FenceDevice
@@ -91,11 +98,70 @@ type AsyncCopy struct {
 	FromOffset uint64
 }
 
-// BulkCopy is cp.async.bulk without a tensor map. Its sources are the two addresses and the number of bytes.
+// BulkCopy is cp.async.bulk or cp.reduce.async.bulk.
 type BulkCopy struct {
-	To, From   syntax.Space
-	FromOffset uint64
+	To, From  syntax.Space
+	Multicast bool
+	// With a tensor map, whose address stands for that in global memory, the Rank is not 0.
+	Rank int
+	Mode tensormap.Mode
+	// A reduction has an Operation, and a combiner or else one for each type that a tensor may have.
+	Operation string
+	Reduce    *alu.Combiner
+	ByType    map[cu.TensorType]*alu.Combiner
 }
+
+// The sources of a BulkCopy. Those that it lacks are 0. Any offsets follow the coordinates.
+const (
+	BulkTo = iota
+	BulkFrom
+	BulkBytes
+	BulkMbarrier
+	BulkRanks
+	BulkCoordinates
+)
+
+// AwaitBulk is a wait for all but so many of a thread's latest groups of bulk copies.
+type AwaitBulk struct {
+	But      int
+	OnlyRead bool
+}
+
+// AsyncStore is st.async or red.async. Its sources are the address, that of the mbarrier, and the elements.
+type AsyncStore struct {
+	Space  syntax.Space
+	Size   int           // of an element
+	Reduce *alu.Combiner // nil for a store
+}
+
+// EditMap is tensormap.replace. Its sources are the map's address and the value, as package tensormap has it.
+type EditMap struct {
+	Space syntax.Space
+	Field tensormap.Field
+	Index int
+}
+
+// Product is wgmma.mma_async, and ends its block. Its last sources are its results, which it updates in place.
+type Product struct {
+	*matrix.Warpgroup
+	InRegisters         bool // A is
+	Negated, Transposed [2]bool
+	Selector            int
+}
+
+// The first sources of a Product. A is a descriptor, or a fragment of several.
+const (
+	ProductB = iota
+	ProductAdds
+	ProductMetadata
+	ProductA
+)
+
+// CommitProducts is wgmma.commit_group. It takes a mask of all lanes, and ends its block.
+type CommitProducts struct{}
+
+// AwaitProducts is wgmma.wait_group, in the same way.
+type AwaitProducts int
 
 // AwaitCopies is a wait for all but so many of a thread's latest groups of copies. With -1
 // it also waits for the copies that are in no group yet.
@@ -105,6 +171,8 @@ type AwaitCopies int
 type Mbarrier struct {
 	collective.Mbarrier
 	Space syntax.Space
+	// Deferred says that an arrival follows once the thread's cp.async are complete.
+	Deferred bool
 }
 
 // SpaceTest is isspacep.
@@ -195,21 +263,27 @@ type ImageQuery struct {
 // ImageTest is istypep, for the named type.
 type ImageTest string
 
-func (Simple) isInst()      {}
-func (*Arith) isInst()      {}
-func (ReadClock) isInst()   {}
-func (*Transfer) isInst()   {}
-func (*Atomic) isInst()     {}
-func (AsyncCopy) isInst()   {}
-func (BulkCopy) isInst()    {}
-func (AwaitCopies) isInst() {}
-func (Mbarrier) isInst()    {}
-func (SpaceTest) isInst()   {}
-func (*Call) isInst()       {}
-func (Barrier) isInst()     {}
-func (*Warp) isInst()       {}
-func (*Matrix) isInst()     {}
-func (Sample) isInst()      {}
-func (*Surface) isInst()    {}
-func (ImageQuery) isInst()  {}
-func (ImageTest) isInst()   {}
+func (Simple) isInst()         {}
+func (*Arith) isInst()         {}
+func (ReadClock) isInst()      {}
+func (*Transfer) isInst()      {}
+func (*Atomic) isInst()        {}
+func (AsyncCopy) isInst()      {}
+func (*BulkCopy) isInst()      {}
+func (AwaitBulk) isInst()      {}
+func (*AsyncStore) isInst()    {}
+func (EditMap) isInst()        {}
+func (*Product) isInst()       {}
+func (CommitProducts) isInst() {}
+func (AwaitProducts) isInst()  {}
+func (AwaitCopies) isInst()    {}
+func (Mbarrier) isInst()       {}
+func (SpaceTest) isInst()      {}
+func (*Call) isInst()          {}
+func (Barrier) isInst()        {}
+func (*Warp) isInst()          {}
+func (*Matrix) isInst()        {}
+func (Sample) isInst()         {}
+func (*Surface) isInst()       {}
+func (ImageQuery) isInst()     {}
+func (ImageTest) isInst()      {}

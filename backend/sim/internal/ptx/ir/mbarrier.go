@@ -13,7 +13,7 @@ func newMbarrier(s *spelling, action collective.MbarrierAction) Mbarrier {
 	}
 	s.ordering()
 	s.typ("b64")
-	return Mbarrier{collective.Mbarrier{Action: action}, space}
+	return Mbarrier{Mbarrier: collective.Mbarrier{Action: action}, Space: space}
 }
 
 func decodeMbarrier(s *spelling) form {

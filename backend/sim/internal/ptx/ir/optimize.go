@@ -87,7 +87,7 @@ func (fn *Function) propagateCopies() {
 		start := now
 		for j := range fn.Blocks[i].Ops {
 			o := &fn.Blocks[i].Ops[j]
-			for k, r := range o.Src {
+			for k, r := range o.Inputs() {
 				if r < 0 {
 					continue
 				}

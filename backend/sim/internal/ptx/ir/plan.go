@@ -20,6 +20,10 @@ func newPlan(k *Kernel) Plan {
 		}
 		registers = max(registers, fn.registers())
 		fn.eachOp(func(o *Op) {
+			switch o.Inst.(type) {
+			case *BulkCopy, *Product:
+				p.AsyncProxy = true
+			}
 			barrier, _ := o.Inst.(Barrier)
 			p.Triggers, p.SyncsBlock = p.Triggers || o.Inst == LaunchDependents, p.SyncsBlock || barrier.Whole
 		})

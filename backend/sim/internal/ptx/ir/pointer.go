@@ -3,6 +3,7 @@ package ir
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
@@ -58,6 +59,19 @@ func (t *Transfer) Uses() Uses {
 // Uses is as for a [Transfer], but for its result.
 func (a *Atomic) Uses() Uses { return Updates | Stores*Uses(bit(a.Scope != DeviceScope)) }
 
+// Global returns which of its sources stands for global memory, or -1, and what it does there.
+func (x *BulkCopy) Global() (source int, uses Uses) {
+	switch {
+	case x.From == syntax.Global:
+		return BulkFrom, Loads
+	case x.To != syntax.Global:
+		return -1, 0
+	case x.Operation != "":
+		return BulkTo, Updates
+	}
+	return BulkTo, Stores
+}
+
 // roots is a set of a function's roots, by number.
 type roots uint64
 
@@ -105,7 +119,18 @@ func (fn *Function) notePointers() {
 			uses[from] |= u
 		}
 	}
-	fn.eachOp(func(o *Op) { o.eachAddress(note) })
+	tensors := sync.OnceValue(fn.mapsInParams)
+	fn.eachOp(func(o *Op) {
+		o.eachAddress(note)
+		if x, ok := o.Inst.(*BulkCopy); ok && x.Rank > 0 {
+			at, u := x.Global()
+			if tensor, known := tensors()(o.Src[at]); known {
+				fn.Pointers = append(fn.Pointers, Pointer{[]Constant{tensor}, u})
+			} else {
+				uses[0] |= u | Loads
+			}
+		}
+	})
 	for _, from := range slices.Sorted(maps.Keys(uses)) {
 		p := Pointer{Uses: uses[from]}
 		for i, c := range all {
@@ -142,9 +167,12 @@ func (o *Op) eachAddress(f func(Reg, Uses, syntax.Space)) {
 		f(o.Src[0], x.Uses()|Polls*Uses(bit(len(o.Dst) > 0)), x.Space)
 	case AsyncCopy:
 		f(o.Src[1], Loads, syntax.Global)
-	case BulkCopy:
-		f(o.Src[0], Stores, x.To)
-		f(o.Src[1], Loads, x.From)
+	case *BulkCopy:
+		if at, uses := x.Global(); x.Rank == 0 && at >= 0 {
+			f(o.Src[at], uses, syntax.Global)
+		}
+	case EditMap:
+		f(o.Src[0], Stores, x.Space)
 	case *Matrix:
 		if at := x.Address(); at > 0 {
 			f(o.Src[at], Loads<<bit(len(o.Dst) == 0), x.Space)

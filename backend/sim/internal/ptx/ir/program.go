@@ -107,6 +107,7 @@ type Plan struct {
 	UsesReserved  bool // whether it may touch the reserved shared memory
 	Triggers      bool // whether it may run griddepcontrol.launch_dependents
 	SyncsBlock    bool // whether it may run __syncthreads
+	AsyncProxy    bool // it has bulk copies or wgmma
 	StackBytes    int  // the stack used with no recursion, as a stack limit counts it
 
 	sharedAlign int      // the strictest of a shared variable

@@ -23,8 +23,11 @@ type transferForm struct {
 }
 
 func decodeTransfer(s *spelling) form {
-	if s.option("async", "bulk") != "" {
-		return s.unsupported("asynchronous and bulk stores")
+	if s.opcode == "st" && s.flag("async") {
+		return decodeAsyncStore(s)
+	}
+	if s.flag("bulk") {
+		return s.unsupported("bulk stores")
 	}
 	scope, volatile := s.scope(), slices.Contains(s.modifiers, "volatile")
 	f := &transferForm{space: s.space(), length: s.length(), typ: s.anyType(), write: s.opcode == "st", strong: s.ordering(), hints: s.cacheHints()}
