@@ -75,7 +75,7 @@ var simLayers = [][]string{
 	{"machine", "shadow", "share", "tensormap", "ptx/alu", "ptx/vector", "ptx/isa"},
 	{"memory", "ptx/affine", "ptx/collective", "ptx/matrix"},
 	{"effect", "texture", "ptx/ir"},
-	{"ptx/taint", "ptx/scalar"},
+	{"ptx/taint", "ptx/scalar", "ptx/watch", "ptx/spin"},
 	{"ptx/imaging", "ptx/async"},
 	{"report", "cover", "sched", "device", "ptx/interp"},
 	{"check", "vm", "loader", "managed", "capturing"},

@@ -5,17 +5,17 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 )
 
 var faultCodes = [...]cu.Result{
-	interp.IllegalAddress: cu.ErrIllegalAddress, interp.MisalignedAddress: cu.ErrMisalignedAddress,
-	interp.InvalidAddressSpace: cu.ErrInvalidAddressSpace, interp.Trap: cu.ErrLaunchFailed, interp.Assert: cu.ErrAssert,
-	interp.StackOverflow: cu.ErrHardwareStackError, interp.IllegalInstruction: cu.ErrIllegalInstruction,
-	interp.InvalidPC: cu.ErrInvalidPC, interp.StepLimit: cu.ErrLaunchTimeout, interp.Deadlock: cu.ErrLaunchTimeout,
+	watch.IllegalAddress: cu.ErrIllegalAddress, watch.MisalignedAddress: cu.ErrMisalignedAddress,
+	watch.InvalidAddressSpace: cu.ErrInvalidAddressSpace, watch.Trap: cu.ErrLaunchFailed, watch.Assert: cu.ErrAssert,
+	watch.StackOverflow: cu.ErrHardwareStackError, watch.IllegalInstruction: cu.ErrIllegalInstruction,
+	watch.InvalidPC: cu.ErrInvalidPC, watch.StepLimit: cu.ErrLaunchTimeout, watch.Deadlock: cu.ErrLaunchTimeout,
 }
 
 // tell gives the sink a fault, in a batch that is empty.
@@ -35,7 +35,7 @@ func (op *Op) fault(b *effect.Batch, code cu.Result, f effect.Fault) {
 }
 
 // stop ends the context with what has stopped a kernel.
-func (k *kernel) stop(f *interp.Fault) {
+func (k *kernel) stop(f *watch.Fault) {
 	op, a := k.op, f.Access
 	fault := effect.Fault{What: effect.Textf("%v", f.Kind)}
 	if a != nil {
@@ -44,19 +44,19 @@ func (k *kernel) stop(f *interp.Fault) {
 	if f.Detail != "" {
 		fault.What = fault.What.Addf(": %s", f.Detail)
 	}
-	switch misaligned := f.Kind == interp.MisalignedAddress; {
-	case a != nil && (misaligned || f.Kind == interp.IllegalAddress) && (a.Space == syntax.Global || a.Space == syntax.Const || a.Space == syntax.Generic):
+	switch misaligned := f.Kind == watch.MisalignedAddress; {
+	case a != nil && (misaligned || f.Kind == watch.IllegalAddress) && (a.Space == syntax.Global || a.Space == syntax.Const || a.Space == syntax.Generic):
 		fault = op.badAccess(cu.DevicePtr(a.Address), a.Size, a.Write, misaligned)
-	case a != nil && f.Kind == interp.IllegalAddress:
+	case a != nil && f.Kind == watch.IllegalAddress:
 		fault.Cause = effect.OutOfBounds
 	case misaligned:
 		fault.Cause = effect.Misaligned
 	case f.Starves:
 		fault.Cause, fault.What, fault.Copy = effect.StarvedBarrier, effect.Textf("%s, so it never ends", f.Detail), f.Copy
-	case f.Kind == interp.Deadlock:
+	case f.Kind == watch.Deadlock:
 		fault.Cause = effect.StuckBarrier
 	default:
-		if f.Kind == interp.StepLimit {
+		if f.Kind == watch.StepLimit {
 			fault.What = fault.What.Addf(" (see sim.WithStepLimit)")
 		}
 		if len(f.Output) > 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
@@ -146,7 +147,7 @@ func (k *kernel) Commit() sched.Outcome {
 	switch {
 	case k.op.in.CheckBudget(k.op):
 	case k.err != nil:
-		if fault := new(*interp.Fault); errors.As(k.err, fault) {
+		if fault := new(*watch.Fault); errors.As(k.err, fault) {
 			k.stop(*fault)
 		}
 	case k.status == interp.Progress:

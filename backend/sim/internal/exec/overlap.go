@@ -7,6 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/hb"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // A programmatic dependent runs after its prerequisites here. A card may run its prologue
@@ -73,14 +74,14 @@ func (op *Op) inheritTails() {
 
 // phases is what a kernel has done in its prologue and after its trigger.
 type phases struct {
-	recorders [interp.Phases][]*recorder
+	recorders [watch.Phases][]*recorder
 	// stores has all its plain ones.
 	stores []effect.Effect
 }
 
 // watchPhases has the launch tell apart what can overlap other kernels.
 func (k *kernel) watchPhases(l *interp.Launch) {
-	wanted := [interp.Phases]bool{interp.Prologue: len(k.op.tails()) > 0, interp.Epilogue: k.cmd.Kernel.PTX.Plan().Triggers}
+	wanted := [watch.Phases]bool{watch.Prologue: len(k.op.tails()) > 0, watch.Epilogue: k.cmd.Kernel.PTX.Plan().Triggers}
 	for phase, wanted := range wanted {
 		if !wanted || !k.m.Watched {
 			continue
@@ -88,7 +89,7 @@ func (k *kernel) watchPhases(l *interp.Launch) {
 		if k.phases == nil {
 			k.phases = new(phases)
 		}
-		l.Phases[phase] = func() interp.Recorder {
+		l.Phases[phase] = func() watch.Recorder {
 			r := k.newRecorder()
 			k.phases.recorders[phase] = append(k.phases.recorders[phase], r)
 			return r
@@ -104,7 +105,7 @@ func (p *phases) noteStores(b *effect.Batch) {
 	}
 }
 
-func (p *phases) flush(b *effect.Batch, phase interp.Phase) {
+func (p *phases) flush(b *effect.Batch, phase watch.Phase) {
 	for _, r := range p.recorders[phase] {
 		for _, f := range r.all {
 			for kind := range f.sets {
@@ -119,7 +120,7 @@ func (p *phases) flush(b *effect.Batch, phase interp.Phase) {
 // endPhases tells the sink of the prologue of a kernel that has ended, and leaves its tail for its dependents.
 func (k *kernel) endPhases() {
 	op, b := k.op, k.batch
-	if k.phases.flush(b, interp.Prologue); len(b.Effects) > 0 {
+	if k.phases.flush(b, watch.Prologue); len(b.Effects) > 0 {
 		k.m.emit(b, &op.Actor, effect.Prologue)
 	}
 	triggered, early := k.run.Triggered()
@@ -130,7 +131,7 @@ func (k *kernel) endPhases() {
 		return
 	}
 	var tail effect.Batch
-	if k.phases.flush(&tail, interp.Epilogue); k.run.Fence() == effect.NoFence { // the trigger itself makes no store visible
+	if k.phases.flush(&tail, watch.Epilogue); k.run.Fence() == effect.NoFence { // the trigger itself makes no store visible
 		tail.Effects = append(tail.Effects, k.phases.stores...)
 	}
 	k.m.triggered = true

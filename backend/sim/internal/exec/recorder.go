@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 )
@@ -33,8 +33,8 @@ type accessSet struct {
 	unwritten
 }
 
-// NewRecorder implements interp.Watcher.
-func (k *kernel) NewRecorder() interp.Recorder {
+// NewRecorder implements watch.Watcher.
+func (k *kernel) NewRecorder() watch.Recorder {
 	r := k.newRecorder()
 	r.meter, r.unwritten, k.recorders = k.meter.Fork(), k.m.Blames, append(k.recorders, r)
 	return r
@@ -94,7 +94,7 @@ func reads(t effect.AccessKind) bool {
 	return t != effect.Store && t != effect.StrongStore && t != effect.Exchange
 }
 
-// Range implements interp.Recorder.
+// Range implements watch.Recorder.
 func (r *recorder) Range(t effect.AccessKind, addr uint64, n, times int) (suspect bool) {
 	if r.meter != nil {
 		r.meter.Add(addr, n, times)
@@ -110,7 +110,7 @@ func (r *recorder) Range(t effect.AccessKind, addr uint64, n, times int) (suspec
 	return r.unwritten && reads(t) && !f.written.All(lo, lo+n) && (!f.sets[effect.Store].All(lo, lo+n) || !f.undefined.Empty())
 }
 
-// Rows implements interp.Recorder.
+// Rows implements watch.Recorder.
 func (r *recorder) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count int) (suspect bool) {
 	if f := r.at(addr); f != nil && f.written != nil && r.meter == nil {
 		lo, reach := int(addr-f.base), (count-1)*pitch
@@ -127,7 +127,7 @@ func (r *recorder) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count
 	return suspect
 }
 
-// Scatter implements interp.Recorder.
+// Scatter implements watch.Recorder.
 func (r *recorder) Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) (suspect bool) {
 	if r.meter != nil {
 		for _, offset := range offsets {

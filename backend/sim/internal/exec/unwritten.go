@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
 )
 
@@ -27,7 +27,7 @@ type unwritten struct {
 type unwrittenCopy struct {
 	bytes shadow.Set
 	at    effect.Location
-	from  interp.Access
+	from  watch.Access
 }
 
 func (f *accessSet) stored(lo, hi int) bool {
@@ -41,7 +41,7 @@ func (f *accessSet) redefine(t effect.AccessKind, lo, n, pitch, count int) {
 	}
 }
 
-// Unwritten implements [interp.Recorder].
+// Unwritten implements [watch.Recorder].
 func (r *recorder) Unwritten(addr uint64, size int) (bytes uint16) {
 	f := r.at(addr)
 	if f == nil || f.written == nil {
@@ -66,7 +66,7 @@ func (r *recorder) Unwritten(addr uint64, size int) (bytes uint16) {
 	return bytes
 }
 
-// Lacks implements [interp.Recorder].
+// Lacks implements [watch.Recorder].
 func (r *recorder) Lacks(addr uint64) bool {
 	f := r.at(addr)
 	if f == nil || f.written == nil {
@@ -79,22 +79,22 @@ func (f *accessSet) lacks(at int) bool {
 	return !f.written.Any(at, at+1) && (!f.stored(at, at+1) || f.undefined.Any(at, at+1))
 }
 
-// Used implements [interp.Recorder].
-func (r *recorder) Used(a interp.Access) {
+// Used implements [watch.Recorder].
+func (r *recorder) Used(a watch.Access) {
 	if f := r.at(a.Address); f != nil {
 		f.used = append(f.used, [2]int{int(a.Address - f.base), a.Size})
 	}
 }
 
-// Undefine implements [interp.Recorder].
+// Undefine implements [watch.Recorder].
 func (r *recorder) Undefine(addr uint64, n int) {
 	if f := r.at(addr); f != nil && f.written != nil && !f.mem.Host {
 		f.undefined.Add(int(addr-f.base), int(addr-f.base)+n)
 	}
 }
 
-// Copied implements [interp.Recorder].
-func (r *recorder) Copied(addr uint64, n int, at effect.Location, from interp.Access) (enough bool) {
+// Copied implements [watch.Recorder].
+func (r *recorder) Copied(addr uint64, n int, at effect.Location, from watch.Access) (enough bool) {
 	f := r.at(addr)
 	if f == nil || f.written == nil {
 		return false
@@ -123,9 +123,9 @@ func (k *kernel) views(written *shadow.Written) []*accessSet {
 	return c.views[written]
 }
 
-// UninitializedRead implements [interp.Watcher]. Bytes that some worker stored to may have had a
+// UninitializedRead implements [watch.Watcher]. Bytes that some worker stored to may have had a
 // value where the reader could not see it. If all who stored had first used them, the earliest was right.
-func (k *kernel) UninitializedRead(at effect.Location, a interp.Access) {
+func (k *kernel) UninitializedRead(at effect.Location, a watch.Access) {
 	k.later(func() {
 		p, ok := k.find(a.Address, false)
 		if !ok || !p.Watched() {

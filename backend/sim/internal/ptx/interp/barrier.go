@@ -4,6 +4,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 type barrierOp ir.Barrier
@@ -21,7 +22,7 @@ func (x *barrierOp) reduce(votes, threads int) uint64 {
 func (x *barrierOp) exec(b *block, o *op) error {
 	id, threads := b.peel(o.Src[0]), b.peel(o.Src[1])
 	if id >= barrierCount || threads%warpSize != 0 {
-		return b.fault(IllegalInstruction, o, b.first, "barrier %d for %d threads; the number must be below %d, and the count a multiple of %d",
+		return b.fault(watch.IllegalInstruction, o, b.first, "barrier %d for %d threads; the number must be below %d, and the count a multiple of %d",
 			id, threads, barrierCount, warpSize)
 	}
 	if threads == uint64(b.warps*warpSize) {

@@ -10,6 +10,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/imaging"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // program is the interpreter's form of an ir.Program.
@@ -57,7 +58,7 @@ func (p *program) bind(fn *function, from *ir.Function) {
 		for j := range bb.ops {
 			o := &bb.ops[j]
 			o.Op = &bb.Ops[j]
-			o.executor, o.site = p.executorOf(o.Inst), siteOf(from, o.Op)
+			o.executor, o.site = p.executorOf(o.Inst), watch.Site(from, o.Op)
 		}
 	}
 }
@@ -134,30 +135,6 @@ func (p *program) executorOf(inst ir.Inst) executor {
 		return imageTest(x)
 	}
 	panic(fmt.Sprintf("interp: no executor for %T", inst))
-}
-
-// siteOf describes an op to the sinks, unless they never hear of such a one.
-func siteOf(fn *ir.Function, o *ir.Op) *effect.Instruction {
-	switch o.Inst.(type) {
-	case ir.Simple, *ir.Arith, *ir.Warp:
-		if o.Inst != ir.Exit && o.Inst != ir.PublishMap {
-			return nil
-		}
-	}
-	site := describe(fn, o)
-	site.Widened = o.Widening != ir.NotWidened
-	if a, ok := o.Inst.(*ir.Atomic); ok {
-		site.Scope, site.Settles = effect.Scope(a.Scope), a.Settles
-	}
-	if t, ok := o.Inst.(*ir.Transfer); ok {
-		site.Traceable, site.Hoisted = true, o.Hoisted
-		site.Scope, site.Volatile, site.Inert = effect.Scope(t.Scope), t.Volatile, o.Fate&^ir.Shown == ir.Kept
-		site.Shown = o.Fate&(ir.Shown|ir.Returned) != 0
-		for i := range o.Dst {
-			site.Unread |= uint16(o.Unread>>i&1) * (1<<t.Element.Size - 1) << (i * int(t.Element.Size))
-		}
-	}
-	return &site
 }
 
 // noteFlushed spares instructions with .ftz the flushing of constants, and of each other's results.

@@ -6,6 +6,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/cprintf"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // builtins are the functions that the driver supplies. Each is called for one thread at a time.
@@ -81,7 +82,7 @@ func assertFail(t thread, args []uint64) (uint64, error) {
 		}
 	}
 	where := fmt.Sprintf("%s:%d: %s", text[1], uint32(args[2]), text[2])
-	f := t.fault(Assert, t.op, t.lane, "%s: %s", where, text[0])
+	f := t.fault(watch.Assert, t.op, t.lane, "%s: %s", where, text[0])
 	for lane := range t.active.All() {
 		id := effect.Nth(t.run.launch.Block, lane)
 		f.Output = fmt.Appendf(f.Output, "%s: block: [%d,%d,%d], thread: [%d,%d,%d] Assertion `%s` failed.\n",
@@ -97,7 +98,7 @@ func free(t thread, args []uint64) (uint64, error) {
 		return 0, nil
 	}
 	if !t.run.env.Free(args[0]) {
-		return 0, t.fault(IllegalAddress, t.op, t.lane, "free of %#x, which malloc did not return or which is already free", args[0])
+		return 0, t.fault(watch.IllegalAddress, t.op, t.lane, "free of %#x, which malloc did not return or which is already free", args[0])
 	}
 	t.worker.spans.reset()
 	return 0, nil

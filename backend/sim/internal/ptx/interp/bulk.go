@@ -7,6 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -140,7 +141,7 @@ func (t thread) store(c *async.Copy) error {
 	for _, run := range c.Runs {
 		err := t.eachSpan(&write, run, func(r *region, part tensormap.Run) {
 			if b.watched && b.notice(t.op, r) && b.phases != nil {
-				b.worker.phased.each(func(to Recorder) { to.Range(write.kind, part.Addr, part.Bytes, 1) })
+				b.worker.phased.Each(func(to watch.Recorder) { to.Range(write.kind, part.Addr, part.Bytes, 1) })
 			}
 			if b.reports(&write, r) {
 				b.sink.Owe(f, part.Addr, part.Bytes, true)

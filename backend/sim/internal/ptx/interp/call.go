@@ -3,6 +3,7 @@ package interp
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 func call(b *block, o *op) error {
@@ -11,10 +12,10 @@ func call(b *block, o *op) error {
 	if fn == nil {
 		addr := b.peel(o.Src[0])
 		if fn = b.run.instance.Program.FunctionAt(addr); fn == nil {
-			return b.fault(InvalidPC, o, b.first, "call to %#x, which is not a function", addr)
+			return b.fault(watch.InvalidPC, o, b.first, "call to %#x, which is not a function", addr)
 		}
 		if len(fn.Params) != len(c.Args) || len(fn.Results) < len(c.Results) {
-			return b.fault(IllegalInstruction, o, b.first, "call to %s through a pointer of another type", fn.Name)
+			return b.fault(watch.IllegalInstruction, o, b.first, "call to %s through a pointer of another type", fn.Name)
 		}
 	}
 	if fn.Builtin != 0 {
@@ -38,7 +39,7 @@ func call(b *block, o *op) error {
 
 func (b *block) checkStack(o *op, f *frame) error {
 	if limit := b.run.launch.StackLimit; f.charged > b.run.plan.StackBytes+limit || f.top > maxStackBytes {
-		return b.fault(StackOverflow, o, b.first, "%d calls deep, with a stack limit of %d bytes", f.depth, limit)
+		return b.fault(watch.StackOverflow, o, b.first, "%d calls deep, with a stack limit of %d bytes", f.depth, limit)
 	}
 	return nil
 }

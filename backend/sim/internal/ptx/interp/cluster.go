@@ -7,7 +7,9 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -140,7 +142,7 @@ func (b *block) where() (*group, effect.Location) {
 	return best, b.locate(best.frame.fn, best.op(), best.lanes.First())
 }
 
-func (b *block) deadlock() *Fault {
+func (b *block) deadlock() *watch.Fault {
 	g, at := b.where()
 	what := fmt.Sprintf("barrier %d", g.state-atBarrier)
 	switch g.state {
@@ -152,7 +154,7 @@ func (b *block) deadlock() *Fault {
 		what = "the cluster's barrier"
 	}
 	detail := fmt.Sprintf("%d of the block's %d remaining threads wait at %s for threads that never come", g.lanes.Count(), b.alive.Count(), what)
-	return &Fault{Kind: Deadlock, Location: at, Detail: detail}
+	return &watch.Fault{Kind: watch.Deadlock, Location: at, Detail: detail}
 }
 
 func newBlock(c *cluster, rank int) *block {
@@ -184,7 +186,7 @@ func newBlock(c *cluster, rank int) *block {
 
 // begin makes b the block with the given index.
 func (b *block) begin(id cu.Dim3) {
-	b.id, b.steps, b.clock, b.watch, b.stackInUse = id, 0, 0, watch{}, false
+	b.id, b.steps, b.clock, b.laps, b.stackInUse = id, 0, 0, spin.Loops{}, false
 	b.storedOut, b.lastBarrier, b.multiplying, b.storing = false, 0, nil, async.BlockStores{}
 	for _, bar := range b.barriers[:b.barriersUsed] {
 		if bar != nil {

@@ -28,7 +28,7 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	case x.Kind == ir.ThreadID, x.Kind == ir.WarpID, x.Kind == ir.LaneID, x.Kind == ir.LaneMask:
 		v.varying = true
 		for lane := range b.storage(v) {
-			v.lanes[lane] = perLane(x, size, lane) & uint32(ir.WidthMask(c.Width))
+			v.lanes[lane] = x.OfLane(size, lane) & uint32(ir.WidthMask(c.Width))
 		}
 		return
 	default:
@@ -36,19 +36,6 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	}
 	s.Base &= ir.WidthMask(c.Width)
 	v.set(s)
-}
-
-func perLane(x ir.Special, size *cu.Dim3, lane int) uint32 {
-	switch x.Kind {
-	case ir.ThreadID:
-		return uint32(lane / (size.X * size.Y))
-	case ir.WarpID:
-		return uint32(lane / warpSize)
-	case ir.LaneID:
-		return uint32(lane % warpSize)
-	}
-	own, has := uint32(1)<<(lane%warpSize), func(part int16) uint32 { return -uint32(x.N / part & 1) }
-	return (own-1)&has(ir.LanesBelow) | own&has(ir.OwnLane) | -(own<<1)&has(ir.LanesAbove)
 }
 
 // special returns a special register that all the block's threads share.

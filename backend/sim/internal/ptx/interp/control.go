@@ -2,6 +2,7 @@ package interp
 
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // exit ends the running threads, which may be all that a barrier waits for.
@@ -29,7 +30,7 @@ func exit(b *block, o *op) error {
 	return nil
 }
 
-func trap(b *block, o *op) error { return b.fault(Trap, o, b.first, "") }
+func trap(b *block, o *op) error { return b.fault(watch.Trap, o, b.first, "") }
 
 func jump(b *block, _ *op) error {
 	b.jump(b.at.Succs[0])
@@ -38,7 +39,7 @@ func jump(b *block, _ *op) error {
 
 func repeat(b *block, _ *op) error {
 	b.group.pc = b.at.Succs[0]
-	if b.watch.lap() {
+	if b.laps.Yields() {
 		b.group.state = yielded
 		b.join(b.group)
 		b.schedule()
@@ -81,7 +82,7 @@ func branch(b *block, o *op) error {
 func tableBranch(b *block, o *op) error {
 	index := b.peel(o.Src[0])
 	if index >= uint64(len(b.at.Succs)) {
-		return b.fault(InvalidPC, o, b.first, "index %d in a table of %d labels", index, len(b.at.Succs))
+		return b.fault(watch.InvalidPC, o, b.first, "index %d in a table of %d labels", index, len(b.at.Succs))
 	}
 	b.jump(b.at.Succs[index])
 	return nil

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // execute runs ready groups until there are none, or the worker's quantum is spent.
@@ -38,7 +39,7 @@ func (b *block) execute(w *worker) error {
 	}
 	w.steps, w.instructions, b.instructions = w.steps+b.steps, w.instructions+b.instructions, 0
 	if err == nil && b.steps >= b.run.launch.StepLimit && b.group != nil {
-		return b.fault(StepLimit, b.group.op(), b.first, "the block has not ended after %d steps", b.run.launch.StepLimit)
+		return b.fault(watch.StepLimit, b.group.op(), b.first, "the block has not ended after %d steps", b.run.launch.StepLimit)
 	}
 	return err
 }

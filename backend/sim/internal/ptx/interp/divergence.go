@@ -31,45 +31,13 @@ func (b *block) reportBypass(o *op) {
 			other, to = other.parent, other.call
 		}
 	}
-	if !b.worker.leadsTo(f.fn, from, to) {
+	if !b.worker.paths.LeadsTo(f.fn.Function, from, to) {
 		return
 	}
 	tail := b.frame.fn.blocks[b.group.pc].SharedTail
 	b.cluster.barrierSink.Bypass(effect.Bypass{
-		Threads: b.threads(), At: o.site, SharedTail: tail, LeftLoop: tail && b.worker.leadsToLine(f.fn, from, b.lastBarrier),
+		Threads: b.threads(), At: o.site, SharedTail: tail, LeftLoop: tail && b.worker.paths.LeadsToLine(f.fn.Function, from, b.lastBarrier),
 	})
-}
-
-// leadsTo reports whether a way leads from one basic block to a later one.
-func (w *worker) leadsTo(fn *function, from, to int32) bool {
-	return to >= from && w.reachedFrom(fn, from)[to]
-}
-
-// leadsToLine reports whether a way leads from a basic block to one that ends at a PTX line.
-func (w *worker) leadsToLine(fn *function, from, line int32) bool {
-	for pc, reached := range w.reachedFrom(fn, from) {
-		if ops := fn.blocks[pc].ops; reached && ops[len(ops)-1].Line == line {
-			return true
-		}
-	}
-	return false
-}
-
-func (w *worker) reachedFrom(fn *function, from int32) []bool {
-	reached := w.reached[&fn.blocks[from]]
-	if reached == nil {
-		reached = make([]bool, len(fn.blocks))
-		for work := []int32{from}; len(work) > 0; work = work[1:] {
-			if pc := work[0]; !reached[pc] {
-				reached[pc], work = true, append(work, fn.blocks[pc].Succs...)
-			}
-		}
-		if w.reached == nil {
-			w.reached = make(map[*basicBlock][]bool)
-		}
-		w.reached[&fn.blocks[from]] = reached
-	}
-	return reached
 }
 
 // waiters lists those of some groups that wait at __syncthreads.

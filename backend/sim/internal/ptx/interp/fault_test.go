@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 func TestFaults(t *testing.T) {
@@ -79,12 +79,12 @@ func TestFaultNamesTheSourceLineAndSticks(t *testing.T) {
 	run, err := st.start(st.launch)
 	require.NoError(t, err)
 	_, err = run.Step(1000)
-	var fault *interp.Fault
+	var fault *watch.Fault
 	require.ErrorAs(t, err, &fault)
-	require.Empty(t, cmp.Diff(&interp.Fault{
-		Kind:     interp.MisalignedAddress,
+	require.Empty(t, cmp.Diff(&watch.Fault{
+		Kind:     watch.MisalignedAddress,
 		Location: effect.Location{Kernel: "k", Function: "k", Line: 11, SourceFile: "/src/scale.cu", SourceLine: 41},
-		Access:   &interp.Access{Space: syntax.Global, Address: st.mem + 1, Size: 2, Write: true},
+		Access:   &watch.Access{Space: syntax.Global, Address: st.mem + 1, Size: 2, Write: true},
 	}, fault))
 	require.ErrorContains(t, err, "PTX line 11 (/src/scale.cu:41)")
 	_, again := run.Step(1000)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/check/block"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/corpus"
 )
@@ -42,7 +43,7 @@ func survive(t *testing.T, source string) (ran bool) {
 			continue
 		}
 		if _, err = run.Step(5000); err != nil {
-			var fault *interp.Fault
+			var fault *watch.Fault
 			require.ErrorAs(t, err, &fault)
 			require.Positive(t, fault.Line)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/imaging"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/array"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -77,9 +78,9 @@ func (x *imageOp) bind(b *block, o *op, lane int, handle uint64) error {
 	}
 	switch {
 	case v.Texture == nil && v.Surface == nil:
-		return b.fault(IllegalAddress, o, lane, "%#x is not a %s object", handle, kind)
+		return b.fault(watch.IllegalAddress, o, lane, "%#x is not a %s object", handle, kind)
 	case x.Geometry != "" && have.String() != string(x.Geometry):
-		return b.fault(IllegalInstruction, o, lane, "the instruction is .%s, and %s object %#x is .%s", x.Geometry, kind, handle, have)
+		return b.fault(watch.IllegalInstruction, o, lane, "the instruction is .%s, and %s object %#x is .%s", x.Geometry, kind, handle, have)
 	}
 	return nil
 }
@@ -111,13 +112,13 @@ func (t imageTest) exec(b *block, o *op) error {
 	return nil
 }
 
-func surfaceFault(b *block, o *op, lane int, err error) *Fault {
-	f := b.fault(IllegalAddress, o, lane, "%v", err)
+func surfaceFault(b *block, o *op, lane int, err error) *watch.Fault {
+	f := b.fault(watch.IllegalAddress, o, lane, "%v", err)
 	if e := new(cu.Error); errors.As(err, &e) {
 		f.Detail = e.Detail
 	}
 	if errors.Is(err, cu.ErrMisalignedAddress) {
-		f.Kind = MisalignedAddress
+		f.Kind = watch.MisalignedAddress
 	}
 	return f
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/array"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/texturetest"
@@ -244,7 +245,7 @@ func TestImageFaults(t *testing.T) {
 		"sust.b.2d.b32.trap [%d2, {%r3, %t}], {%t};":                 "illegal address: a surface access of 4 bytes at byte 16 of row 4 ",
 	} {
 		_, err := runOnWords(t, cu.FormatUint32, "", body)
-		require.ErrorAs(t, err, new(*interp.Fault))
+		require.ErrorAs(t, err, new(*watch.Fault))
 		require.ErrorContains(t, err, want)
 	}
 	_, err := runOnWords(t, cu.FormatUint32, ".global .texref old;", "tex.1d.v4.u32.s32 {%res, %r5, %r6, %r7}, [old, {%t}];")

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/internal/corpus"
 )
 
@@ -42,7 +42,7 @@ func TestTheInstructionSetIsImplemented(t *testing.T) {
 		d.watch()
 		err = d.Launch(corpus.Launch{Kernel: "k", Grid: line(1), Block: line(32), Args: [][]byte{append(pointer(d.alloc(2048, false)), pointer(0)...)}})
 		opcode, _, _ := strings.Cut(strings.TrimSuffix(text, ";"), ".")
-		if fault := new(*interp.Fault); errors.As(err, fault) {
+		if fault := new(*watch.Fault); errors.As(err, fault) {
 			assert.Contains(t, faults, opcode, "%s: %v", text, err)
 		} else {
 			assert.NoError(t, err, text)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -60,7 +61,7 @@ type Launch struct {
 	ReadSpan func(addr uint64) (base uint64, data []byte, stale *atomic.Bool, ok bool)
 
 	// Phases makes for each worker a further Recorder of the accesses in a phase. It needs a Watcher.
-	Phases [Phases]func() Recorder
+	Phases [watch.Phases]func() watch.Recorder
 
 	// Extent returns the bounds of all the memory that a pointer to an address may be meant for.
 	// If it is nil, the sinks are not told of global memory.
@@ -70,43 +71,8 @@ type Launch struct {
 	Counts func(worker int) ir.Counts
 
 	Images  func() Images     // called once by each worker that needs them; nil for none
-	Watcher Watcher           // nil for none
+	Watcher watch.Watcher     // nil for none
 	Sinks   effect.BlockSinks // told what happens inside blocks; nil for none
-}
-
-// Watcher is told what a launch does to device memory.
-type Watcher interface {
-	// NewRecorder is called once for each worker, by the caller of Step.
-	NewRecorder() Recorder
-	// UninitializedRead names a thread that read what its Recorder calls unwritten, once that is used, at most once
-	// for each source line. It may be called from several goroutines at once.
-	UninitializedRead(at effect.Location, what Access)
-}
-
-// Recorder is told of every access to device memory but printf's and assert's,
-// after the bounds check and before the access. One goroutine uses it at a time.
-// To call an access suspect is to say that it may read what was never written.
-type Recorder interface {
-	// Range says that the lanes together touch each of n bytes, which lie in one span, so many times.
-	Range(t effect.AccessKind, addr uint64, n, times int) (suspect bool)
-	// Rows is Range for count ranges that start pitch apart, all in one span.
-	Rows(t effect.AccessKind, addr uint64, n, times, pitch, count int) (suspect bool)
-	// Scatter says that each lane touches size bytes at base plus its offset, all in
-	// one span. The base is the span's, unless the span crosses a multiple of 1 GiB:
-	// then it may be that multiple. The slice is valid only during the call.
-	Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) (suspect bool)
-
-	// Unwritten is asked about each lane of a suspect access, and returns a bit for each byte that has no value.
-	Unwritten(addr uint64, size int) uint16
-	// Lacks reports whether a byte that is not being accessed has no value, or does not exist.
-	Lacks(addr uint64) bool
-	// Used says that the value of such a read has mattered.
-	Used(what Access)
-	// Undefine says that bytes which were just stored are a copy of some that have no value.
-	Undefine(addr uint64, n int)
-	// Copied says that a thread has stored such bytes and nothing else beside them, and where it read them.
-	// It reports whether that alone is a mistake, so that it need hear no more of the instruction.
-	Copied(addr uint64, n int, at effect.Location, from Access) (enough bool)
 }
 
 // Images gives one worker the launch's texture and surface objects.

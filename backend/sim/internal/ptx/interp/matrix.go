@@ -7,6 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 type matrixOp ir.Matrix
@@ -35,7 +36,7 @@ func (x *matrixOp) finish(b *block, o *op, _ *value) error {
 			continue
 		}
 		if b.active[warp] != math.MaxUint32 {
-			return b.fault(IllegalInstruction, o, warp*warpSize+lowest(b.active[warp]),
+			return b.fault(watch.IllegalInstruction, o, warp*warpSize+lowest(b.active[warp]),
 				"a matrix instruction needs all 32 threads of a warp, and has the lanes %#08x", b.active[warp])
 		}
 		for i, r := range o.Src[1:] {

@@ -13,6 +13,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 type mbarrierOp struct {
@@ -38,7 +39,7 @@ func (x *mbarrierOp) exec(b *block, o *op) error {
 	w.awaited = w.awaited[:0]
 	err := b.eachBatch(&x.access, o, func(part *batch) {
 		if part.region.space != syntax.Shared {
-			stray = cmp.Or(stray, error(b.fault(InvalidAddressSpace, o, part.lo*warpSize+part.lanes.First(), strayMbarrier)))
+			stray = cmp.Or(stray, error(b.fault(watch.InvalidAddressSpace, o, part.lo*warpSize+part.lanes.First(), strayMbarrier)))
 			return
 		}
 		for i, lanes := range part.lanes {
@@ -132,7 +133,7 @@ func (t thread) touch(a access, addr uint64) (*region, unsafe.Pointer, error) {
 	if err != nil {
 		return nil, nil, err
 	} else if r.space != syntax.Shared {
-		return nil, nil, t.fault(InvalidAddressSpace, t.op, t.lane, strayMbarrier+", and so must what it counts")
+		return nil, nil, t.fault(watch.InvalidAddressSpace, t.op, t.lane, strayMbarrier+", and so must what it counts")
 	}
 	if t.sink != nil {
 		t.reportOne(&a, r, int(offset), int(a.size), nil)
@@ -186,7 +187,7 @@ func (c *cluster) starved() error {
 		return nil
 	}
 	about := effect.Cluster{Kernel: c.run.kernel.Name, Threads: c.run.launch.Block}
-	f := &Fault{Kind: Deadlock, Location: about.Locate(m.Expecter.At, c.blocks[m.Expecter.Rank].id, m.Expecter.Lane), Detail: fmt.Sprint(m), Starves: true}
+	f := &watch.Fault{Kind: watch.Deadlock, Location: about.Locate(m.Expecter.At, c.blocks[m.Expecter.Rank].id, m.Expecter.Lane), Detail: fmt.Sprint(m), Starves: true}
 	if m.Copy != nil {
 		copier := about.Locate(m.Copy.At, c.blocks[m.Copy.Rank].id, m.Copy.Lane)
 		f.Copy = &copier

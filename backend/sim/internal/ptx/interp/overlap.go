@@ -4,20 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
-)
-
-// Phase is a part of a thread's life in which a card may run it beside another grid of its stream.
-type Phase uint8
-
-// The phases.
-const (
-	// Prologue lasts until the thread may follow a griddepcontrol.wait: its own, or another's.
-	Prologue Phase = iota
-	// Epilogue begins at its griddepcontrol.launch_dependents.
-	Epilogue
-	Phases
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // triggers counts the blocks that have run griddepcontrol.launch_dependents.
@@ -35,7 +23,7 @@ func (r *Run) Triggered() (some, allEarly bool) {
 
 // phases is which of a block's threads are in each phase.
 type phases struct {
-	in [Phases]mask
+	in [watch.Phases]mask
 	// met is the threads that may have synchronized with one that has waited.
 	met    mask
 	waited bool
@@ -44,11 +32,11 @@ type phases struct {
 // beginPhases is part of begin.
 func (b *block) beginPhases() {
 	if b.phases == nil {
-		b.phases = &phases{in: [Phases]mask{b.newMasks(1), b.newMasks(1)}, met: b.newMasks(1)}
+		b.phases = &phases{in: [watch.Phases]mask{b.newMasks(1), b.newMasks(1)}, met: b.newMasks(1)}
 	}
 	p := b.phases
-	copy(p.in[Prologue], b.run.everyone)
-	clear(p.in[Epilogue])
+	copy(p.in[watch.Prologue], b.run.everyone)
+	clear(p.in[watch.Epilogue])
 	clear(p.met)
 	p.waited = false
 }
@@ -67,7 +55,7 @@ func awaitGrids(b *block, _ *op) error {
 			}
 		}
 	}
-	p.in[Prologue].Remove(b.active)
+	p.in[watch.Prologue].Remove(b.active)
 	p.waited = true
 	return nil
 }
@@ -82,13 +70,13 @@ func launchDependents(b *block, _ *op) error {
 	if p == nil {
 		return nil
 	}
-	if p.in[Epilogue].First() < 0 {
+	if p.in[watch.Epilogue].First() < 0 {
 		b.run.triggers.blocks.Add(1)
 	}
-	if b.updatePrologue(); !b.active.Within(p.in[Prologue]) {
+	if b.updatePrologue(); !b.active.Within(p.in[watch.Prologue]) {
 		b.run.triggers.late.Store(true)
 	}
-	p.in[Epilogue].Add(b.active)
+	p.in[watch.Epilogue].Add(b.active)
 	return nil
 }
 
@@ -114,35 +102,27 @@ func acquires(o *ir.Op) bool {
 
 func (b *block) updatePrologue() {
 	if b.cluster.waited() {
-		b.phases.in[Prologue].Remove(b.phases.met)
+		b.phases.in[watch.Prologue].Remove(b.phases.met)
 	}
-}
-
-// phasedRecorder tells each access to the launch's Recorder, and to those of the phases that it is in.
-type phasedRecorder struct {
-	Recorder
-	of [Phases]Recorder // nil for one that nobody wants
-	// whole says which phases all threads of the current access are in.
-	whole [Phases]bool
 }
 
 // notePhases comes before an access to r is recorded.
 func (b *block) notePhases(o *op, r *region) {
 	rec := b.worker.phased
 	b.updatePrologue()
-	for phase, to := range rec.of {
+	for phase, to := range rec.Of {
 		some, others := b.active.Overlap(b.phases.in[phase])
-		if rec.whole[phase] = to != nil && !others; to != nil && some && others {
+		if rec.Whole[phase] = to != nil && !others; to != nil && some && others {
 			b.recordSome(to, o, r, b.phases.in[phase])
 		}
 	}
 	if acquires(o.Op) { // a flag in device memory is another way to wait
-		b.phases.in[Prologue].Remove(b.active)
+		b.phases.in[watch.Prologue].Remove(b.active)
 	}
 }
 
 // recordSome tells of the running lanes in m, if each has an address of its own.
-func (b *block) recordSome(to Recorder, o *op, r *region, m mask) {
+func (b *block) recordSome(to watch.Recorder, o *op, r *region, m mask) {
 	t, ok := o.executor.(*transfer)
 	if !ok {
 		return
@@ -154,40 +134,17 @@ func (b *block) recordSome(to Recorder, o *op, r *region, m mask) {
 	}
 }
 
-func (p *phasedRecorder) each(f func(Recorder)) {
-	for phase, to := range p.of {
-		if p.whole[phase] {
-			f(to)
-		}
-	}
-}
-
-func (p *phasedRecorder) Range(t effect.AccessKind, addr uint64, n, times int) bool {
-	p.each(func(to Recorder) { to.Range(t, addr, n, times) })
-	return p.Recorder.Range(t, addr, n, times)
-}
-
-func (p *phasedRecorder) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count int) bool {
-	p.each(func(to Recorder) { to.Rows(t, addr, n, times, pitch, count) })
-	return p.Recorder.Rows(t, addr, n, times, pitch, count)
-}
-
-func (p *phasedRecorder) Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) bool {
-	p.each(func(to Recorder) { to.Scatter(t, base, offsets, size) })
-	return p.Recorder.Scatter(t, base, offsets, size)
-}
-
 // phased reports whether the launch tells its phases apart.
 func (l *Launch) phased() bool {
-	return l.Watcher != nil && (l.Phases[Prologue] != nil || l.Phases[Epilogue] != nil)
+	return l.Watcher != nil && (l.Phases[watch.Prologue] != nil || l.Phases[watch.Epilogue] != nil)
 }
 
 // addPhases is part of newWorker.
 func (w *worker) addPhases() {
-	w.phased = &phasedRecorder{Recorder: w.recorder}
+	w.phased = &watch.Phased{Recorder: w.recorder}
 	for phase, newRecorder := range w.run.launch.Phases {
 		if newRecorder != nil {
-			w.phased.of[phase] = newRecorder()
+			w.phased.Of[phase] = newRecorder()
 		}
 	}
 	w.recorder = w.phased

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 func TestPhases(t *testing.T) {
@@ -16,7 +16,7 @@ func TestPhases(t *testing.T) {
 	)
 	for _, c := range []struct {
 		name, body string
-		threads    [interp.Phases]int
+		threads    [watch.Phases]int
 	}{
 		{"no wait", load, [...]int{64, 0}},
 		{"wait", wait + load, [...]int{0, 0}},
@@ -32,13 +32,13 @@ func TestPhases(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			st := snippet{block: 64, body: ".shared .b32 s; mad.wide.u32 %d0, %t, 4, %mem; setp.eq.u32 %p0, %t, 0;" + c.body + "st.shared.u32 [s], %res; ret;"}.stage(t)
 			st.keepLedger()
-			var ledgers [interp.Phases]*ledger
+			var ledgers [watch.Phases]*ledger
 			for phase := range ledgers {
 				ledgers[phase] = &ledger{touches: map[touch]int{}}
 				st.options.Phases[phase] = ledgers[phase].NewRecorder
 			}
 			require.NoError(t, st.Launch(st.launch))
-			var threads [interp.Phases]int
+			var threads [watch.Phases]int
 			for phase, l := range ledgers {
 				for lane := range uint64(64) {
 					threads[phase] += l.touches[touch{effect.Load, st.mem + 4*lane}]

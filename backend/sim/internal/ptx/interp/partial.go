@@ -95,10 +95,10 @@ func (b *block) recordWidened(a *access, o *op, lane int, r *region, offset uint
 		recorder.Range(effect.StrongLoad, addr, int(part.size), 0)
 	}
 	replaced := b.replaces(o, x, lane)
-	for lo, hi := range runs(replaced) {
+	for lo, hi := range taint.Runs(replaced) {
 		recorder.Range(stores, addr+uint64(lo), hi-lo, 1)
 	}
-	for lo, hi := range runs(b.changes(o, x, lane) &^ replaced) {
+	for lo, hi := range taint.Runs(b.changes(o, x, lane) &^ replaced) {
 		if part.size = uint64(hi - lo); recorder.Range(a.recorded(), addr+uint64(lo), hi-lo, 1) {
 			b.blame(&part, o, lane, addr+uint64(lo))
 		}
@@ -112,7 +112,7 @@ func (a *access) read(o *op) uint16 { return uint16(taint.Ones(int(a.size))) &^ 
 func (b *block) recordElements(a *access, o *op, addr uint64, rows rowsOf) (suspect bool) {
 	size := int(a.size)
 	for row := range rows.count {
-		for lo, hi := range runs(a.read(o)) {
+		for lo, hi := range taint.Runs(a.read(o)) {
 			suspect = b.worker.recorder.Rows(a.kind, addr+uint64(row*rows.pitch+lo), hi-lo, rows.times, size, rows.bytes/size) || suspect
 		}
 	}
@@ -124,7 +124,7 @@ func (b *block) recordScatter(a *access, o *op, r *region, offsets []uint32) (su
 	if o.Unread == 0 {
 		return b.worker.recorder.Scatter(a.recorded(), r.base, offsets, int(a.size))
 	}
-	for lo, hi := range runs(a.read(o)) {
+	for lo, hi := range taint.Runs(a.read(o)) {
 		suspect = b.worker.recorder.Scatter(a.kind, r.base+uint64(lo), offsets, hi-lo) || suspect
 	}
 	return suspect

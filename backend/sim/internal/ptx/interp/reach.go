@@ -9,6 +9,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 // Every access to memory is checked by block.reach, for one lane; dense and
@@ -45,17 +46,17 @@ func (b *block) reach(a *access, o *op, lane int, addr uint64) (*region, uint64,
 		(!a.atomic || space < syntax.Local) || b.overhangs(a, o, lane, r, offset) {
 		return r, offset, nil
 	}
-	return nil, 0, b.accessFault(a, o, lane, r, Access{Space: space, Address: addr, Size: int(a.size), Write: a.write})
+	return nil, 0, b.accessFault(a, o, lane, r, watch.Access{Space: space, Address: addr, Size: int(a.size), Write: a.write})
 }
 
-func (b *block) accessFault(a *access, o *op, lane int, r *region, what Access) *Fault {
-	f := b.fault(IllegalAddress, o, lane, "")
+func (b *block) accessFault(a *access, o *op, lane int, r *region, what watch.Access) *watch.Fault {
+	f := b.fault(watch.IllegalAddress, o, lane, "")
 	f.Access = &what
 	switch {
 	case what.Address&(a.align-1) != 0:
-		f.Kind = MisalignedAddress
+		f.Kind = watch.MisalignedAddress
 	case a.atomic && what.Space >= syntax.Local:
-		f.Kind, f.Detail = InvalidAddressSpace, "the instruction needs global or shared memory"
+		f.Kind, f.Detail = watch.InvalidAddressSpace, "the instruction needs global or shared memory"
 	case what.Space == syntax.Param && a.write:
 		f.Detail = "a kernel's parameters are read-only"
 	case what.Space >= syntax.Shared:

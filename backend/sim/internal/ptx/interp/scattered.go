@@ -56,7 +56,7 @@ func (t *transfer) scattered(b *block, o *op) bool {
 	size, pointers, lanes := int(a.size), w.scattering.pointers[b.lo*warpSize:], b.active[b.lo:b.hi]
 	if a.write {
 		vector.Distribute(unsafe.Add(t.records(b, o), -(b.first%warpSize)*size), pointers, lanes, size)
-		b.watch.wroteGlobal, b.cluster.acted = true, true
+		b.laps.WroteGlobal, b.cluster.acted = true, true
 		return true
 	}
 	if t.packing == asIs {

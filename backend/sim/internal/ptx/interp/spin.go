@@ -8,32 +8,19 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
-// Two tests tell waiting from working. A cheap guess, watch.lap, makes a loop
+// Two tests tell waiting from working. A cheap guess, spin.Loops, makes a loop
 // give way to other threads, and costs only time when it is wrong. A strict
 // one, cluster.repeats, lets a Step say that nothing is happening.
 
-// lap ends one turn of a loop, and reports whether its threads should yield.
-func (w *watch) lap() bool {
-	const whilePolling, always = 1 << 7, 1 << 16
-	s := w.lapSummary
-	w.lapSummary, w.laps = lapSummary{}, w.laps+1
-	if !s.polledShared && !s.polledGlobal {
-		return w.laps%always == 0
-	}
-	same := s.polls == w.previous
-	w.previous, w.pollingLaps = s.polls, w.pollingLaps+1
-	return same && !s.wroteGlobal && (s.polledGlobal || !s.wroteShared) || w.pollingLaps%whilePolling == 0
-}
-
 // notePoll records a read that another thread is meant to change.
 func (b *block) notePoll(r *region, p unsafe.Pointer) {
-	w, c := &b.watch, b.cluster
-	w.polls = w.polls*31 + uint64(uintptr(p)) + uint64(b.count)<<48
+	w, c := &b.laps, b.cluster
+	w.Poll(uintptr(p), b.count)
 	switch r.space {
 	case syntax.Global:
-		w.polledGlobal, c.polled, c.polledGlobal = true, true, true
+		w.PolledGlobal, c.polled, c.polledGlobal = true, true, true
 	case syntax.Shared:
-		w.polledShared, c.polled = true, true
+		w.PolledShared, c.polled = true, true
 	}
 }
 
@@ -49,9 +36,9 @@ func (b *block) noteStrongLoad(r *region, p unsafe.Pointer) {
 func (b *block) noteWrite(r *region) {
 	switch r.space {
 	case syntax.Global:
-		b.watch.wroteGlobal, b.cluster.acted = true, true
+		b.laps.WroteGlobal, b.cluster.acted = true, true
 	case syntax.Shared:
-		b.watch.wroteShared = true
+		b.laps.WroteShared = true
 	}
 }
 

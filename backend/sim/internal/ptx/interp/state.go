@@ -12,7 +12,9 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/flow"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -74,12 +76,12 @@ type worker struct {
 	timed, worked bool
 	counts        ir.Counts // nil unless they are wanted
 	spans         spanCache
-	recorder      Recorder
-	phased        *phasedRecorder        // it again, if the launch has phases
-	images        Images                 // nil until needed
-	blamed        map[*op]bool           // the instructions that it has found to read unwritten memory
-	unmapped      *op                    // the last that it found to touch an unmapped texel
-	reached       map[*basicBlock][]bool // for leadsTo
+	recorder      watch.Recorder
+	phased        *watch.Phased // it again, if the launch has phases
+	images        Images        // nil until needed
+	blamed        map[*op]bool  // the instructions that it has found to read unwritten memory
+	unmapped      *op           // the last that it found to touch an unmapped texel
+	paths         ir.Paths
 
 	// Scratch space for one op at a time.
 	rows         vector.Rows
@@ -168,7 +170,7 @@ type block struct {
 	steps, stop  int64
 	instructions int64 // not yet added to the worker's
 	clock        uint64
-	watch        watch
+	laps         spin.Loops
 	phases       *phases // nil unless the launch tells them apart
 
 	sink        effect.MemorySink // the cluster's, or nil
@@ -287,18 +289,4 @@ type barrier struct {
 	arrived mask
 	votes   mask // the predicates of bar.red
 	warps   int  // how many it waits for; 0 for all that have not exited
-}
-
-// watch looks at what a block's loops read and write.
-type watch struct {
-	lapSummary
-	previous          uint64 // the polls of the last lap that made any
-	laps, pollingLaps uint32
-}
-
-// lapSummary is what has happened since the last backward jump.
-type lapSummary struct {
-	polls                     uint64 // a digest of where
-	polledShared, wroteShared bool
-	polledGlobal, wroteGlobal bool
 }

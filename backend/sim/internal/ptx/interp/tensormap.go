@@ -6,6 +6,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -17,8 +18,8 @@ func (t thread) readMap(space syntax.Space, addr uint64, m *cu.TensorMap) error 
 }
 
 // refuse returns the fault for operands that break a rule.
-func (t thread) refuse(err error) *Fault {
-	f := t.fault(IllegalInstruction, t.op, t.lane, "%v", err)
+func (t thread) refuse(err error) *watch.Fault {
+	f := t.fault(watch.IllegalInstruction, t.op, t.lane, "%v", err)
 	if e := new(cu.Error); errors.As(err, &e) {
 		f.Detail = e.Detail
 	}

@@ -1,13 +1,12 @@
 package interp
 
 import (
-	"math/bits"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/taint"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 )
 
@@ -144,9 +143,9 @@ func (b *block) origin(o *op, lane int, addr uint64, size int) taint.Origin {
 }
 
 // unwrittenRead describes a load of device memory.
-func (b *block) unwrittenRead(from taint.Origin) (effect.Location, Access) {
+func (b *block) unwrittenRead(from taint.Origin) (effect.Location, watch.Access) {
 	o, c := b.cluster.loads[from.Site-1], effect.Cluster{Kernel: b.run.kernel.Name, Threads: b.run.launch.Block}
-	what := Access{Space: syntax.Global, Address: from.Addr, Size: int(from.Size)}
+	what := watch.Access{Space: syntax.Global, Address: from.Addr, Size: int(from.Size)}
 	if t, ok := o.Inst.(*ir.Transfer); ok && t.Space == syntax.Const {
 		what.Space = syntax.Const
 	}
@@ -266,7 +265,7 @@ func (b *block) storeOut(o *op, t *ir.Transfer, lane int, addr uint64, x *taint.
 	if record.Add(addr, size, x); x == nil || x.From.Site == 0 || !record.Sound && record.Altered {
 		return
 	}
-	for lo, hi := range runs(taint.WholeBytes(x.Bits & taint.Ones(8*size))) {
+	for lo, hi := range taint.Runs(taint.WholeBytes(x.Bits & taint.Ones(8*size))) {
 		recorder.Undefine(addr+uint64(lo), hi-lo)
 	}
 }
@@ -356,16 +355,4 @@ func (b *block) followAtomic(o *op, x *ir.Atomic) {
 			m.Write(lane, offset+done, min(x.Size, 8), nil)
 		}
 	})
-}
-
-// runs yields the start and the end of each run of set bits.
-func runs(set uint16) func(func(lo, hi int) bool) {
-	return func(yield func(lo, hi int) bool) {
-		for rest := uint32(set); rest != 0; rest &= rest + rest&-rest {
-			lo := bits.TrailingZeros32(rest)
-			if !yield(lo, lo+bits.TrailingZeros32(^(rest>>lo))) {
-				return
-			}
-		}
-	}
 }

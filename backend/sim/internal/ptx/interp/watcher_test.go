@@ -10,22 +10,22 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/check/block"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/internal/corpus"
 )
 
 // watch turns on every check, with a recorder that suspects nothing.
 func (d *device) watch() { d.options.Watcher, d.checks = d, block.All }
 
-func (d *device) NewRecorder() interp.Recorder { return trusting{} }
+func (d *device) NewRecorder() watch.Recorder { return trusting{} }
 
 // read is a read of uninitialized device memory.
 type read struct {
 	effect.Location
-	Access interp.Access
+	Access watch.Access
 }
 
-func (d *device) UninitializedRead(at effect.Location, what interp.Access) {
+func (d *device) UninitializedRead(at effect.Location, what watch.Access) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.reads = append(d.reads, read{at, what})
@@ -44,9 +44,9 @@ func (trusting) Rows(effect.AccessKind, uint64, int, int, int, int) bool { retur
 func (trusting) Scatter(effect.AccessKind, uint64, []uint32, int) bool   { return false }
 func (trusting) Unwritten(uint64, int) uint16                            { return 0 }
 func (trusting) Lacks(uint64) bool                                       { return false }
-func (trusting) Used(interp.Access)                                      {}
+func (trusting) Used(watch.Access)                                       {}
 func (trusting) Undefine(uint64, int)                                    {}
-func (trusting) Copied(uint64, int, effect.Location, interp.Access) bool { return false }
+func (trusting) Copied(uint64, int, effect.Location, watch.Access) bool  { return false }
 
 // ledger is a watcher that counts the touches of each byte.
 type ledger struct {
@@ -67,7 +67,7 @@ func (d *device) keepLedger() *ledger {
 	return l
 }
 
-func (l *ledger) NewRecorder() interp.Recorder { return l }
+func (l *ledger) NewRecorder() watch.Recorder { return l }
 
 func (l *ledger) Range(t effect.AccessKind, addr uint64, n, times int) bool {
 	for i := range uint64(n) {

@@ -9,6 +9,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
 const groupWarps = matrix.GroupWarps
@@ -58,7 +59,7 @@ func (x *productOp) issue(b *block, o *op, first int) error {
 			warps |= 1 << (first + i)
 			x.readWarp(b, o, first+i, &in.Warps[i])
 		} else if m != 0 {
-			return b.fault(IllegalInstruction, o, lane, "the threads of a warp are at different wgmma instructions")
+			return b.fault(watch.IllegalInstruction, o, lane, "the threads of a warp are at different wgmma instructions")
 		}
 	}
 	in.A, in.B = matrix.Factor{Negated: x.Negated[0], Transposed: x.Transposed[0]}, matrix.Factor{Negated: x.Negated[1], Transposed: x.Transposed[1]}
@@ -175,7 +176,7 @@ func (b *block) followProducts(ops []op) {
 	for w := b.lo; w < b.hi; w++ {
 		for i := 0; i < len(ops) && b.active[w] != 0 && b.multiplying.Busy>>w&1 != 0; i++ {
 			if p := b.multiplying.Follow(b.frame.fn.Function, ops[i].Op, w); p != nil && b.sink != nil {
-				at := describe(b.frame.fn.Function, ops[i].Op)
+				at := watch.Describe(b.frame.fn.Function, ops[i].Op)
 				b.sink.UseEarly(effect.Thread{At: &at, Rank: b.rank, Lane: w*warpSize + lowest(b.active[w])}, &p.Flight)
 			}
 		}

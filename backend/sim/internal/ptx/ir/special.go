@@ -1,6 +1,9 @@
 package ir
 
-import "fmt"
+import (
+	"fmt"
+	"github.com/cutwin/cutwin/cu"
+)
 
 // Special is a special register that stays the same while a block runs. The zero value is none.
 type Special struct {
@@ -94,3 +97,17 @@ var specials = func() map[string]specialName {
 	}
 	return t
 }()
+
+// OfLane returns the value of a special register that differs within a row of the block.
+func (x Special) OfLane(size *cu.Dim3, lane int) uint32 {
+	switch x.Kind {
+	case ThreadID:
+		return uint32(lane / (size.X * size.Y))
+	case WarpID:
+		return uint32(lane / warpSize)
+	case LaneID:
+		return uint32(lane % warpSize)
+	}
+	own, has := uint32(1)<<(lane%warpSize), func(part int16) uint32 { return -uint32(x.N / part & 1) }
+	return (own-1)&has(LanesBelow) | own&has(OwnLane) | -(own<<1)&has(LanesAbove)
+}

@@ -95,3 +95,15 @@ func BytesOf(set uint64) (bytes uint16) {
 
 // WholeBytes returns a bit for each byte that has all its bits set.
 func WholeBytes(set uint64) uint16 { return ^BytesOf(^set) & 0xff }
+
+// Runs yields the start and the end of each run of set bits.
+func Runs(set uint16) func(func(lo, hi int) bool) {
+	return func(yield func(lo, hi int) bool) {
+		for rest := uint32(set); rest != 0; rest &= rest + rest&-rest {
+			lo := bits.TrailingZeros32(rest)
+			if !yield(lo, lo+bits.TrailingZeros32(^(rest>>lo))) {
+				return
+			}
+		}
+	}
+}

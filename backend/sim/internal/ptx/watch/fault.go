@@ -1,4 +1,4 @@
-package interp
+package watch
 
 import (
 	"fmt"
@@ -57,7 +57,7 @@ func (a Access) String() string {
 	return fmt.Sprintf("%d-byte %s at %s address %#x", a.Size, verb, a.Space, a.Address)
 }
 
-// Fault is the error that ends a Run.
+// Fault is the error that ends a kernel.
 type Fault struct {
 	Kind FaultKind
 	effect.Location
