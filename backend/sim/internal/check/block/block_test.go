@@ -65,6 +65,7 @@ func TestConflicts(t *testing.T) {
 		"the later of another warp's": {"4 with 2", func(s *script) {
 			s.load(40, 0)
 			s.Synchronize(threads(40), flags, effect.Releases)
+			s.Synchronize(effect.Threads{}, flags, effect.Completes)
 			s.load(41, 0)
 			s.load(1, 0)
 			s.Synchronize(threads(1), flags, effect.Acquires)
@@ -101,6 +102,7 @@ func TestOrder(t *testing.T) {
 	pass := func(from, to effect.SyncObject) func(*script) {
 		return func(s *script) {
 			s.Synchronize(threads(0), from, effect.Releases)
+			s.Synchronize(effect.Threads{}, from, effect.Completes)
 			s.Synchronize(threads(40), to, effect.Acquires)
 		}
 	}
@@ -108,16 +110,20 @@ func TestOrder(t *testing.T) {
 	mbarrier := func(id uint64) effect.SyncObject { return effect.SyncObject{Kind: effect.SyncMbarrier, ID: id} }
 	const race = "2 with 1"
 	playAll(t, block.SharedRace, map[string]scenario{
-		"the block":               between("", 40, func(s *script) { s.SyncBlock(0) }),
-		"a warp":                  between("", 1, func(s *script) { s.SyncWarps(everyone()) }),
-		"another warp":            between(race, 40, func(s *script) { s.SyncWarps(everyone()) }),
-		"part of a warp":          between("", 1, func(s *script) { s.SyncWarps(threads(0, 1)) }),
-		"another part":            between(race, 2, func(s *script) { s.SyncWarps(threads(0, 1)) }),
-		"a chain of parts":        between("", 2, func(s *script) { s.SyncWarps(threads(0, 1)); s.SyncWarps(threads(1, 2)) }),
-		"a flag":                  between("", 40, pass(flags, flags)),
-		"a named barrier":         between("", 40, pass(named(1), named(1))),
-		"two named barriers":      between(race, 40, pass(named(1), named(2))),
-		"an mbarrier":             between("", 40, pass(mbarrier(8), mbarrier(8))),
+		"the block":          between("", 40, func(s *script) { s.SyncBlock(0) }),
+		"a warp":             between("", 1, func(s *script) { s.SyncWarps(everyone()) }),
+		"another warp":       between(race, 40, func(s *script) { s.SyncWarps(everyone()) }),
+		"part of a warp":     between("", 1, func(s *script) { s.SyncWarps(threads(0, 1)) }),
+		"another part":       between(race, 2, func(s *script) { s.SyncWarps(threads(0, 1)) }),
+		"a chain of parts":   between("", 2, func(s *script) { s.SyncWarps(threads(0, 1)); s.SyncWarps(threads(1, 2)) }),
+		"a flag":             between("", 40, pass(flags, flags)),
+		"a named barrier":    between("", 40, pass(named(1), named(1))),
+		"two named barriers": between(race, 40, pass(named(1), named(2))),
+		"an mbarrier":        between("", 40, pass(mbarrier(8), mbarrier(8))),
+		"a phase that has not ended": between(race, 40, func(s *script) {
+			s.Synchronize(threads(0), flags, effect.Releases)
+			s.Synchronize(threads(40), flags, effect.Acquires)
+		}),
 		"two mbarriers":           between(race, 40, pass(mbarrier(8), mbarrier(16))),
 		"two kinds of object":     between(race, 40, pass(flags, effect.SyncObject{Kind: effect.SyncClusterBarrier})),
 		"an atomic of all":        between("", 40, func(s *script) { s.do(effect.ReadModifyWrite, 0, 8, all(0), orders) }),

@@ -106,7 +106,7 @@ func free(t thread, args []uint64) (uint64, error) {
 
 func setConditional(t thread, args []uint64) (uint64, error) {
 	if refusal := t.run.env.SetConditional(args[0], uint32(args[1])); refusal != "" {
-		return 0, t.fault(IllegalAddress, t.op, t.lane, "cudaGraphSetConditional of %#x, which %s", args[0], refusal)
+		return 0, t.fault(watch.IllegalAddress, t.op, t.lane, "cudaGraphSetConditional of %#x, which %s", args[0], refusal)
 	}
 	return 0, nil
 }
