@@ -4,7 +4,10 @@
 // constant's comment against the real cuda.h.
 package abi
 
-import "unsafe"
+import (
+	"bytes"
+	"unsafe"
+)
 
 type (
 	// Context is the handle of a context.
@@ -55,6 +58,20 @@ func Addr[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
 // Bytes returns the n bytes at addr, on the terms of [At].
 func Bytes(addr uintptr, n int) []byte { return unsafe.Slice(At[byte](addr), n) }
+
+// Text returns the bytes at addr before the first NUL, or a little over limit of them. It reads no further page.
+func Text(addr uintptr, limit int) []byte {
+	const page = 4096
+	n := 0
+	for n < limit {
+		rest := Bytes(addr+uintptr(n), page-int(addr+uintptr(n))%page)
+		if end := bytes.IndexByte(rest, 0); end >= 0 {
+			return Bytes(addr, n+end)
+		}
+		n += len(rest)
+	}
+	return Bytes(addr, n)
+}
 
 // String copies the C string at p, which may be nil.
 func String(p *byte) string {

@@ -20,6 +20,8 @@ type gpuContext struct {
 	dev    *device
 	// live is nil while a primary context is not active.
 	live atomic.Pointer[liveContext]
+	// attached counts the uses that cuCtxAttach has added.
+	attached atomic.Int64
 }
 
 // liveContext is a context from its creation to its destruction or reset.
@@ -174,6 +176,29 @@ func (c call) cuCtxDestroyV2(h abi.Context) error {
 			popContext()
 		}
 		return live.of.end()
+	})
+}
+
+func (c call) cuCtxAttach(out *abi.Context, flags uint32) error {
+	return c.onContext(0, func(live *liveContext) error {
+		err := noFlags(flags)
+		if err == nil {
+			live.of.attached.Add(1)
+		}
+		return give(out)(live.of.handle, err)
+	})
+}
+
+func (c call) cuCtxDetach(h abi.Context) error {
+	return c.onContext(0, func(live *liveContext) error {
+		if h != live.of.handle {
+			return fail(cu.ErrInvalidContext, "the context %#x is not current on this thread", h)
+		}
+		if live.of.attached.Add(-1) >= 0 {
+			return nil
+		}
+		live.of.attached.Add(1)
+		return c.cuCtxDestroyV2(h)
 	})
 }
 

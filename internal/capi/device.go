@@ -110,6 +110,21 @@ func (c call) cuDeviceComputeCapability(major, minor *int32, ordinal int32) erro
 	return c.cuDeviceGetAttribute(minor, cu.AttrComputeCapabilityMinor, ordinal)
 }
 
+func (c call) cuDeviceGetProperties(p *abi.DeviceProperties, ordinal int32) error {
+	for attr, place := range map[cu.DeviceAttr]*int32{
+		cu.AttrMaxThreadsPerBlock: &p.MaxThreads, cu.AttrMaxSharedMemoryPerBlock: &p.SharedBytes, cu.AttrTotalConstantMemory: &p.ConstantBytes,
+		cu.AttrMaxBlockDimX: &p.MaxBlock[0], cu.AttrMaxBlockDimY: &p.MaxBlock[1], cu.AttrMaxBlockDimZ: &p.MaxBlock[2],
+		cu.AttrMaxGridDimX: &p.MaxGrid[0], cu.AttrMaxGridDimY: &p.MaxGrid[1], cu.AttrMaxGridDimZ: &p.MaxGrid[2],
+		cu.AttrWarpSize: &p.WarpSize, cu.AttrMaxPitch: &p.MaxPitch, cu.AttrMaxRegistersPerBlock: &p.Registers,
+		cu.AttrClockRate: &p.ClockRate, cu.AttrTextureAlignment: &p.TextureAlign,
+	} {
+		if err := c.cuDeviceGetAttribute(place, attr, ordinal); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // onPrimary is onDevice with the retain count locked.
 func onPrimary(ordinal int32, body func(*device) error) error {
 	return onDevice(ordinal, func(d *device) error {

@@ -90,6 +90,15 @@ func cutwin_cuArrayGetSparseProperties(context C.uintptr_t, thread C.uint64_t, p
 	return C.int32_t(c.finish(c.cuArrayGetSparseProperties((*abi.SparseProperties)(a0), (abi.Array)(a1))))
 }
 
+//export cutwin_cuCtxAttach
+func cutwin_cuCtxAttach(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uint32_t) C.int32_t {
+	c := call{"cuCtxAttach", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("context")))
+	}
+	return C.int32_t(c.finish(c.cuCtxAttach((*abi.Context)(a0), (uint32)(a1))))
+}
+
 //export cutwin_cuCtxCreate_v2
 func cutwin_cuCtxCreate_v2(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uint32_t, a2 C.int32_t) C.int32_t {
 	c := call{"cuCtxCreate", abi.Context(context), uint64(thread), perThread != 0}
@@ -121,6 +130,12 @@ func cutwin_cuCtxCreate_v4(context C.uintptr_t, thread C.uint64_t, perThread C.i
 func cutwin_cuCtxDestroy_v2(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t) C.int32_t {
 	c := call{"cuCtxDestroy", abi.Context(context), uint64(thread), perThread != 0}
 	return C.int32_t(c.finish(c.cuCtxDestroyV2((abi.Context)(a0))))
+}
+
+//export cutwin_cuCtxDetach
+func cutwin_cuCtxDetach(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t) C.int32_t {
+	c := call{"cuCtxDetach", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuCtxDetach((abi.Context)(a0))))
 }
 
 //export cutwin_cuCtxDisablePeerAccess
@@ -420,6 +435,15 @@ func cutwin_cuDeviceGetPCIBusId(context C.uintptr_t, thread C.uint64_t, perThrea
 	return C.int32_t(c.finish(c.cuDeviceGetPCIBusId((*byte)(a0), (int32)(a1), (int32)(a2))))
 }
 
+//export cutwin_cuDeviceGetProperties
+func cutwin_cuDeviceGetProperties(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.int32_t) C.int32_t {
+	c := call{"cuDeviceGetProperties", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("properties")))
+	}
+	return C.int32_t(c.finish(c.cuDeviceGetProperties((*abi.DeviceProperties)(a0), (int32)(a1))))
+}
+
 //export cutwin_cuDeviceGetTexture1DLinearMaxWidth
 func cutwin_cuDeviceGetTexture1DLinearMaxWidth(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.int32_t, a2 C.uint32_t, a3 C.int32_t) C.int32_t {
 	c := call{"cuDeviceGetTexture1DLinearMaxWidth", abi.Context(context), uint64(thread), perThread != 0}
@@ -615,6 +639,12 @@ func cutwin_cuFuncSetAttribute(context C.uintptr_t, thread C.uint64_t, perThread
 	return C.int32_t(c.finish(c.cuFuncSetAttribute((abi.Function)(a0), (cu.FuncAttr)(a1), (int32)(a2))))
 }
 
+//export cutwin_cuFuncSetBlockShape
+func cutwin_cuFuncSetBlockShape(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.int32_t, a3 C.int32_t) C.int32_t {
+	c := call{"cuFuncSetBlockShape", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuFuncSetBlockShape((abi.Function)(a0), (int32)(a1), (int32)(a2), (int32)(a3))))
+}
+
 //export cutwin_cuFuncSetCacheConfig
 func cutwin_cuFuncSetCacheConfig(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t) C.int32_t {
 	c := call{"cuFuncSetCacheConfig", abi.Context(context), uint64(thread), perThread != 0}
@@ -625,6 +655,12 @@ func cutwin_cuFuncSetCacheConfig(context C.uintptr_t, thread C.uint64_t, perThre
 func cutwin_cuFuncSetSharedMemConfig(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t) C.int32_t {
 	c := call{"cuFuncSetSharedMemConfig", abi.Context(context), uint64(thread), perThread != 0}
 	return C.int32_t(c.finish(c.cuFuncSetSharedMemConfig((abi.Function)(a0), (int32)(a1))))
+}
+
+//export cutwin_cuFuncSetSharedSize
+func cutwin_cuFuncSetSharedSize(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uint32_t) C.int32_t {
+	c := call{"cuFuncSetSharedSize", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuFuncSetSharedSize((abi.Function)(a0), (uint32)(a1))))
 }
 
 //export cutwin_cuGraphAddBatchMemOpNode
@@ -1380,10 +1416,28 @@ func cutwin_cuKernelSetCacheConfig(context C.uintptr_t, thread C.uint64_t, perTh
 	return C.int32_t(c.finish(c.cuKernelSetCacheConfig((abi.Kernel)(a0), (cu.CacheConfig)(a1), (int32)(a2))))
 }
 
+//export cutwin_cuLaunch
+func cutwin_cuLaunch(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t) C.int32_t {
+	c := call{"cuLaunch", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuLaunch((abi.Function)(a0))))
+}
+
 //export cutwin_cuLaunchCooperativeKernel
 func cutwin_cuLaunchCooperativeKernel(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uint32_t, a2 C.uint32_t, a3 C.uint32_t, a4 C.uint32_t, a5 C.uint32_t, a6 C.uint32_t, a7 C.uint32_t, a8 C.uintptr_t, a9 unsafe.Pointer) C.int32_t {
 	c := call{"cuLaunchCooperativeKernel", abi.Context(context), uint64(thread), perThread != 0}
 	return C.int32_t(c.finish(c.cuLaunchCooperativeKernel((abi.Function)(a0), (uint32)(a1), (uint32)(a2), (uint32)(a3), (uint32)(a4), (uint32)(a5), (uint32)(a6), (uint32)(a7), (abi.Stream)(a8), (*uintptr)(a9))))
+}
+
+//export cutwin_cuLaunchGrid
+func cutwin_cuLaunchGrid(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.int32_t) C.int32_t {
+	c := call{"cuLaunchGrid", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuLaunchGrid((abi.Function)(a0), (int32)(a1), (int32)(a2))))
+}
+
+//export cutwin_cuLaunchGridAsync
+func cutwin_cuLaunchGridAsync(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.int32_t, a3 C.uintptr_t) C.int32_t {
+	c := call{"cuLaunchGridAsync", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuLaunchGridAsync((abi.Function)(a0), (int32)(a1), (int32)(a2), (abi.Stream)(a3))))
 }
 
 //export cutwin_cuLaunchHostFunc
@@ -2421,6 +2475,30 @@ func cutwin_cuModuleGetLoadingMode(context C.uintptr_t, thread C.uint64_t, perTh
 	return C.int32_t(c.finish(c.cuModuleGetLoadingMode((*cu.LoadingMode)(a0))))
 }
 
+//export cutwin_cuModuleGetSurfRef
+func cutwin_cuModuleGetSurfRef(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t, a2 unsafe.Pointer) C.int32_t {
+	c := call{"cuModuleGetSurfRef", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("reference")))
+	}
+	if a2 == nil {
+		return C.int32_t(c.finish(null("name")))
+	}
+	return C.int32_t(c.finish(c.cuModuleGetSurfRef((*abi.Reference)(a0), (abi.Module)(a1), (*byte)(a2))))
+}
+
+//export cutwin_cuModuleGetTexRef
+func cutwin_cuModuleGetTexRef(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t, a2 unsafe.Pointer) C.int32_t {
+	c := call{"cuModuleGetTexRef", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("reference")))
+	}
+	if a2 == nil {
+		return C.int32_t(c.finish(null("name")))
+	}
+	return C.int32_t(c.finish(c.cuModuleGetTexRef((*abi.Reference)(a0), (abi.Module)(a1), (*byte)(a2))))
+}
+
 //export cutwin_cuModuleLoad
 func cutwin_cuModuleLoad(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 unsafe.Pointer) C.int32_t {
 	c := call{"cuModuleLoad", abi.Context(context), uint64(thread), perThread != 0}
@@ -2548,6 +2626,36 @@ func cutwin_cuOccupancyMaxPotentialClusterSize(context C.uintptr_t, thread C.uin
 		return C.int32_t(c.finish(null("config")))
 	}
 	return C.int32_t(c.finish(c.cuOccupancyMaxPotentialClusterSize((*int32)(a0), (abi.Function)(a1), (*abi.LaunchConfig)(a2))))
+}
+
+//export cutwin_cuParamSetSize
+func cutwin_cuParamSetSize(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uint32_t) C.int32_t {
+	c := call{"cuParamSetSize", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuParamSetSize((abi.Function)(a0), (uint32)(a1))))
+}
+
+//export cutwin_cuParamSetTexRef
+func cutwin_cuParamSetTexRef(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.uintptr_t) C.int32_t {
+	c := call{"cuParamSetTexRef", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuParamSetTexRef((abi.Function)(a0), (int32)(a1), (abi.Reference)(a2))))
+}
+
+//export cutwin_cuParamSetf
+func cutwin_cuParamSetf(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.float) C.int32_t {
+	c := call{"cuParamSetf", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuParamSetf((abi.Function)(a0), (int32)(a1), (float32)(a2))))
+}
+
+//export cutwin_cuParamSeti
+func cutwin_cuParamSeti(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.uint32_t) C.int32_t {
+	c := call{"cuParamSeti", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuParamSeti((abi.Function)(a0), (int32)(a1), (uint32)(a2))))
+}
+
+//export cutwin_cuParamSetv
+func cutwin_cuParamSetv(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.uintptr_t, a3 C.uint32_t) C.int32_t {
+	c := call{"cuParamSetv", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuParamSetv((abi.Function)(a0), (int32)(a1), (uintptr)(a2), (uint32)(a3))))
 }
 
 //export cutwin_cuPointerGetAttribute
@@ -2856,6 +2964,21 @@ func cutwin_cuSurfObjectGetResourceDesc(context C.uintptr_t, thread C.uint64_t, 
 	return C.int32_t(c.finish(c.cuSurfObjectGetResourceDesc((*abi.Resource)(a0), (uint64)(a1))))
 }
 
+//export cutwin_cuSurfRefGetArray
+func cutwin_cuSurfRefGetArray(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuSurfRefGetArray", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("array")))
+	}
+	return C.int32_t(c.finish(c.cuSurfRefGetArray((*abi.Array)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuSurfRefSetArray
+func cutwin_cuSurfRefSetArray(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uintptr_t, a2 C.uint32_t) C.int32_t {
+	c := call{"cuSurfRefSetArray", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuSurfRefSetArray((abi.Reference)(a0), (abi.Array)(a1), (uint32)(a2))))
+}
+
 //export cutwin_cuTensorMapEncodeIm2col
 func cutwin_cuTensorMapEncodeIm2col(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.int32_t, a2 C.uint32_t, a3 C.uintptr_t, a4 unsafe.Pointer, a5 unsafe.Pointer, a6 unsafe.Pointer, a7 unsafe.Pointer, a8 C.uint32_t, a9 C.uint32_t, a10 unsafe.Pointer, a11 C.int32_t, a12 C.int32_t, a13 C.int32_t, a14 C.int32_t) C.int32_t {
 	c := call{"cuTensorMapEncodeIm2col", abi.Context(context), uint64(thread), perThread != 0}
@@ -2971,6 +3094,213 @@ func cutwin_cuTexObjectGetTextureDesc(context C.uintptr_t, thread C.uint64_t, pe
 		return C.int32_t(c.finish(null("desc")))
 	}
 	return C.int32_t(c.finish(c.cuTexObjectGetTextureDesc((*abi.TextureDesc)(a0), (uint64)(a1))))
+}
+
+//export cutwin_cuTexRefCreate
+func cutwin_cuTexRefCreate(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer) C.int32_t {
+	c := call{"cuTexRefCreate", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("reference")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefCreate((*abi.Reference)(a0))))
+}
+
+//export cutwin_cuTexRefDestroy
+func cutwin_cuTexRefDestroy(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefDestroy", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefDestroy((abi.Reference)(a0))))
+}
+
+//export cutwin_cuTexRefGetAddress_v2
+func cutwin_cuTexRefGetAddress_v2(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetAddress", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("ptr")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetAddressV2((*cu.DevicePtr)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetAddressMode
+func cutwin_cuTexRefGetAddressMode(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t, a2 C.int32_t) C.int32_t {
+	c := call{"cuTexRefGetAddressMode", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("mode")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetAddressMode((*cu.AddressMode)(a0), (abi.Reference)(a1), (int32)(a2))))
+}
+
+//export cutwin_cuTexRefGetArray
+func cutwin_cuTexRefGetArray(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetArray", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("array")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetArray((*abi.Array)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetBorderColor
+func cutwin_cuTexRefGetBorderColor(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetBorderColor", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("color")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetBorderColor((*float32)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetFilterMode
+func cutwin_cuTexRefGetFilterMode(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetFilterMode", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("mode")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetFilterMode((*cu.FilterMode)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetFlags
+func cutwin_cuTexRefGetFlags(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetFlags", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("flags")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetFlags((*uint32)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetFormat
+func cutwin_cuTexRefGetFormat(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 unsafe.Pointer, a2 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetFormat", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefGetFormat((*cu.ArrayFormat)(a0), (*int32)(a1), (abi.Reference)(a2))))
+}
+
+//export cutwin_cuTexRefGetMaxAnisotropy
+func cutwin_cuTexRefGetMaxAnisotropy(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetMaxAnisotropy", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("most")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetMaxAnisotropy((*int32)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetMipmapFilterMode
+func cutwin_cuTexRefGetMipmapFilterMode(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetMipmapFilterMode", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("mode")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetMipmapFilterMode((*cu.FilterMode)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetMipmapLevelBias
+func cutwin_cuTexRefGetMipmapLevelBias(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetMipmapLevelBias", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("bias")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetMipmapLevelBias((*float32)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefGetMipmapLevelClamp
+func cutwin_cuTexRefGetMipmapLevelClamp(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 unsafe.Pointer, a2 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetMipmapLevelClamp", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("least")))
+	}
+	if a1 == nil {
+		return C.int32_t(c.finish(null("most")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetMipmapLevelClamp((*float32)(a0), (*float32)(a1), (abi.Reference)(a2))))
+}
+
+//export cutwin_cuTexRefGetMipmappedArray
+func cutwin_cuTexRefGetMipmappedArray(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuTexRefGetMipmappedArray", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("mipmap")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefGetMipmappedArray((*abi.Mipmap)(a0), (abi.Reference)(a1))))
+}
+
+//export cutwin_cuTexRefSetAddress_v2
+func cutwin_cuTexRefSetAddress_v2(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t, a2 C.uint64_t, a3 C.size_t) C.int32_t {
+	c := call{"cuTexRefSetAddress", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetAddressV2((*int)(a0), (abi.Reference)(a1), (cu.DevicePtr)(a2), (int)(a3))))
+}
+
+//export cutwin_cuTexRefSetAddress2D_v3
+func cutwin_cuTexRefSetAddress2D_v3(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 unsafe.Pointer, a2 C.uint64_t, a3 C.size_t) C.int32_t {
+	c := call{"cuTexRefSetAddress2D", abi.Context(context), uint64(thread), perThread != 0}
+	if a1 == nil {
+		return C.int32_t(c.finish(null("desc")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefSetAddress2DV3((abi.Reference)(a0), (*abi.ArrayDesc2D)(a1), (cu.DevicePtr)(a2), (int)(a3))))
+}
+
+//export cutwin_cuTexRefSetAddressMode
+func cutwin_cuTexRefSetAddressMode(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.int32_t) C.int32_t {
+	c := call{"cuTexRefSetAddressMode", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetAddressMode((abi.Reference)(a0), (int32)(a1), (cu.AddressMode)(a2))))
+}
+
+//export cutwin_cuTexRefSetArray
+func cutwin_cuTexRefSetArray(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uintptr_t, a2 C.uint32_t) C.int32_t {
+	c := call{"cuTexRefSetArray", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetArray((abi.Reference)(a0), (abi.Array)(a1), (uint32)(a2))))
+}
+
+//export cutwin_cuTexRefSetBorderColor
+func cutwin_cuTexRefSetBorderColor(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 unsafe.Pointer) C.int32_t {
+	c := call{"cuTexRefSetBorderColor", abi.Context(context), uint64(thread), perThread != 0}
+	if a1 == nil {
+		return C.int32_t(c.finish(null("color")))
+	}
+	return C.int32_t(c.finish(c.cuTexRefSetBorderColor((abi.Reference)(a0), (*float32)(a1))))
+}
+
+//export cutwin_cuTexRefSetFilterMode
+func cutwin_cuTexRefSetFilterMode(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t) C.int32_t {
+	c := call{"cuTexRefSetFilterMode", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetFilterMode((abi.Reference)(a0), (cu.FilterMode)(a1))))
+}
+
+//export cutwin_cuTexRefSetFlags
+func cutwin_cuTexRefSetFlags(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uint32_t) C.int32_t {
+	c := call{"cuTexRefSetFlags", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetFlags((abi.Reference)(a0), (uint32)(a1))))
+}
+
+//export cutwin_cuTexRefSetFormat
+func cutwin_cuTexRefSetFormat(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t, a2 C.int32_t) C.int32_t {
+	c := call{"cuTexRefSetFormat", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetFormat((abi.Reference)(a0), (cu.ArrayFormat)(a1), (int32)(a2))))
+}
+
+//export cutwin_cuTexRefSetMaxAnisotropy
+func cutwin_cuTexRefSetMaxAnisotropy(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uint32_t) C.int32_t {
+	c := call{"cuTexRefSetMaxAnisotropy", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetMaxAnisotropy((abi.Reference)(a0), (uint32)(a1))))
+}
+
+//export cutwin_cuTexRefSetMipmapFilterMode
+func cutwin_cuTexRefSetMipmapFilterMode(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.int32_t) C.int32_t {
+	c := call{"cuTexRefSetMipmapFilterMode", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetMipmapFilterMode((abi.Reference)(a0), (cu.FilterMode)(a1))))
+}
+
+//export cutwin_cuTexRefSetMipmapLevelBias
+func cutwin_cuTexRefSetMipmapLevelBias(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.float) C.int32_t {
+	c := call{"cuTexRefSetMipmapLevelBias", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetMipmapLevelBias((abi.Reference)(a0), (float32)(a1))))
+}
+
+//export cutwin_cuTexRefSetMipmapLevelClamp
+func cutwin_cuTexRefSetMipmapLevelClamp(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.float, a2 C.float) C.int32_t {
+	c := call{"cuTexRefSetMipmapLevelClamp", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetMipmapLevelClamp((abi.Reference)(a0), (float32)(a1), (float32)(a2))))
+}
+
+//export cutwin_cuTexRefSetMipmappedArray
+func cutwin_cuTexRefSetMipmappedArray(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uintptr_t, a2 C.uint32_t) C.int32_t {
+	c := call{"cuTexRefSetMipmappedArray", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuTexRefSetMipmappedArray((abi.Reference)(a0), (abi.Mipmap)(a1), (uint32)(a2))))
 }
 
 //export cutwin_cuThreadExchangeStreamCaptureMode

@@ -11,8 +11,9 @@ var functions = newTable[abi.Function]("function", func(f *function) *liveContex
 
 type function struct {
 	cu.Function
-	module *module
-	name   cName
+	module   *module
+	name     cName
+	prepared prepared
 }
 
 // onFunction calls body with the function of h. That may be a CUkernel, which stands

@@ -107,6 +107,9 @@ func (j *jit) run(compile func() (log string, err error)) error {
 // imageAt returns the image of which C gives only the start.
 func imageAt(addr uintptr) ([]byte, error) {
 	measure := func(addr uintptr) ([]byte, error) {
+		if text := abi.Text(addr, layout.MaxTextBytes+1); len(text) <= layout.MaxTextBytes && layout.Identify(text) == layout.Text {
+			return text, nil // Length would look at each byte by itself
+		}
 		n, err := layout.Length(func(n int) []byte { return abi.Bytes(addr, n) })
 		return abi.Bytes(addr, n), err
 	}

@@ -19,6 +19,8 @@ type module struct {
 	handle    abi.Module
 	owner     *liveContext
 	functions byName[abi.Function]
+	// references is held while one is given its handle.
+	references sync.Mutex
 }
 
 // byName gives each function of a module, or kernel of a library, one handle.
@@ -74,11 +76,12 @@ func addModule(loaded cu.Module, owner *liveContext) *module {
 
 func (m *module) forget() {
 	functions.Drop(m.functions.all()...)
+	forgetReferences(m)
 	modules.Drop(m.handle)
 }
 
 func (m *module) handleOf(f cu.Function) abi.Function {
-	return m.functions.get(f.Name(), func() abi.Function { return functions.Add(&function{f, m, newName(f.Name())}) })
+	return m.functions.get(f.Name(), func() abi.Function { return functions.Add(&function{Function: f, module: m, name: newName(f.Name())}) })
 }
 
 func (c call) loadModule(out *abi.Module, j *jit, read func() ([]byte, error)) error {

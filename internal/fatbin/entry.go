@@ -64,6 +64,11 @@ func (t Target) RunsOn(capability int) bool {
 	}
 }
 
+// runsNativelyOn is RunsOn for machine code, which never serves another major version.
+func (t Target) runsNativelyOn(capability int) bool {
+	return t.RunsOn(capability) && capability/10 == t.Capability/10
+}
+
 // Version is the version of an entry's format: for PTX, of the ISA.
 type Version struct{ Major, Minor int }
 

@@ -38,6 +38,11 @@ func words(ptx []byte) (all []string) {
 	return all
 }
 
+func onlyText(image []byte, capability int) ([]byte, error) {
+	code, err := PTX(image, capability)
+	return bytes.Join(code.Texts, nil), err
+}
+
 func withSize(image []byte, size uint64) []byte {
 	image = slices.Clone(image)
 	binary.LittleEndian.PutUint64(image[firstEntry+sizeAt:], size)
@@ -62,7 +67,7 @@ func TestEveryContainerGivesTheSamePTX(t *testing.T) {
 		images[name] = sample(t, name)
 	}
 	for name, image := range images {
-		got, err := PTX(image, 90)
+		got, err := onlyText(image, 90)
 		require.NoError(t, err, name)
 		assert.Empty(t, cmp.Diff(words(text), words(got)), name)
 	}
@@ -104,9 +109,38 @@ func TestDataOfOtherKinds(t *testing.T) {
 
 func TestTheBestTargetIsChosen(t *testing.T) {
 	for capability, want := range map[int]string{80: "sm_80", 86: "sm_86", 89: "sm_86", 90: "sm_90a", 100: "sm_100f", 103: "sm_100f", 120: "sm_90"} {
-		text, err := PTX(sample(t, "targets.fatbin"), capability)
+		text, err := onlyText(sample(t, "targets.fatbin"), capability)
 		require.NoError(t, err)
 		assert.Contains(t, string(text), ".target "+want+"\n", capability)
+	}
+}
+
+func TestPTXStandsForMachineCode(t *testing.T) {
+	for _, tc := range []struct {
+		file       string
+		capability int
+		target     string
+		substitute bool
+	}{
+		{"lineinfo.cubin", 80, "sm_80", false},
+		{"lineinfo.cubin", 89, "sm_80", false},
+		{"lineinfo.fatbin", 89, "sm_86", false},
+		{"lineinfo.fatbin", 80, "sm_75", false},
+		{"lineinfo.fatbin", 90, "sm_75", false},
+		{"newer.fatbin", 86, "sm_100", true},
+		{"newer.fatbin", 120, "sm_120", false},
+	} {
+		code, err := PTX(sample(t, tc.file), tc.capability)
+		require.NoError(t, err, "%v", tc)
+		require.Len(t, code.Texts, 1)
+		assert.Contains(t, string(code.Texts[0]), "\n.target "+tc.target+"\n", "%v", tc)
+		assert.Equal(t, tc.substitute, code.Substitute, "%v", tc)
+	}
+	for _, capability := range []int{75, 90} {
+		for _, file := range []string{"lineinfo.cubin", "newer.fatbin"} {
+			_, err := PTX(sample(t, file), capability)
+			require.ErrorIs(t, err, ErrTarget, "a card refuses %s on %d", file, capability)
+		}
 	}
 }
 
@@ -120,8 +154,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		kind  error
 		text  string
 	}{
-		{sample(t, "linked.cubin"), ErrNoPTX, "only machine code; build with nvcc -ptx -arch=compute_75"},
-		{sample(t, "noptx.fatbin"), ErrNoPTX, "holds machine code for sm_80, link-time IR for sm_90; build with"},
+		{sample(t, "linked.cubin"), ErrNoPTX, "only machine code; give nvcc -gencode arch=compute_75,code=compute_75 to add PTX, or give it or ptxas -lineinfo"},
+		{sample(t, "noptx.fatbin"), ErrNoPTX, "holds machine code for sm_80, link-time IR for sm_90; give nvcc -gencode"},
 		{[]byte("\x50\xed\x55\xba\x01\x00\x10\x00\x00\x00\x00\x00\x00\x00\x00\x00"), ErrNoPTX, "holds nothing"},
 		{sample(t, "targets.fatbin"), ErrTarget, "compute capability 7.5 runs none of PTX for sm_80, PTX for sm_86, PTX for sm_90a"},
 		{nil, ErrUnknown, "it is empty"},
@@ -138,7 +172,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{withSize(zst, MaxEntryBytes+1), ErrTooLarge, "the limit is 268435456"},
 		{pack([]byte{1, 2, 3}, 0, 0), ErrDamaged, "PTX for sm_75 entry is not text"},
 	} {
-		_, err := PTX(tc.image, 75)
+		_, err := onlyText(tc.image, 75)
 		assert.Equal(t, []error{tc.kind}, kinds(err), tc.text)
 		assert.ErrorContains(t, err, tc.text)
 	}
@@ -157,7 +191,7 @@ func TestAStreamCannotOutgrowItsHeader(t *testing.T) {
 	_, err = w.Write(bytes.Repeat([]byte{' '}, 1<<20))
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
-	text, err := PTX(pack(frame.Bytes(), flagZstd, 1<<20), 75)
+	text, err := onlyText(pack(frame.Bytes(), flagZstd, 1<<20), 75)
 	require.NoError(t, err)
 	require.Len(t, text, 1<<20)
 
@@ -171,16 +205,15 @@ func TestAStreamCannotOutgrowItsHeader(t *testing.T) {
 }
 
 func FuzzPTX(f *testing.F) {
-	for _, name := range []string{"fill.ptx", "linked.cubin", "plain.fatbin", "lz4.fatbin", "zstd.fatbin", "noptx.fatbin", "targets.fatbin"} {
+	for _, name := range []string{"fill.ptx", "linked.cubin", "plain.fatbin", "lz4.fatbin", "zstd.fatbin", "noptx.fatbin", "targets.fatbin", "lineinfo.cubin", "lineinfo.fatbin"} {
 		f.Add(sample(f, name), 90)
 	}
 	f.Fuzz(func(t *testing.T, image []byte, capability int) {
-		text, err := PTX(image, capability)
+		text, err := onlyText(image, capability)
 		if err != nil {
 			require.Len(t, kinds(err), 1, "%v", err)
 			return
 		}
-		require.Equal(t, layout.Text, layout.Identify(text))
 		require.NotContains(t, string(text), "\x00")
 	})
 }

@@ -80,6 +80,8 @@ type Extension interface {
 	// GraphOf returns the graph of a node that the simulator returned.
 	GraphOf(n cu.Node) cu.Graph
 
+	// Bind says what a module's reference stands for in the launches that follow.
+	Bind(op string, m cu.Module, r Reference) error
 	// ParamsOn is [cu.Kernel.Params] for one device.
 	ParamsOn(arg cu.Kernel, dev cu.Device) ([]cu.Param, error)
 
@@ -107,6 +109,15 @@ type Extension interface {
 	Access(ptr cu.DevicePtr, by cu.Location) (cu.Protection, error)
 	// Protection returns what a context may itself do at ptr.
 	Protection(gpu cu.Context, ptr cu.DevicePtr) (cu.Protection, error)
+}
+
+// Reference is a texture or surface reference, and what it is bound to.
+type Reference struct {
+	Name    string
+	Surface bool
+	// Resource is nil to bind nothing, and a [cu.ArrayResource] for a surface.
+	Resource cu.Resource
+	Desc     cu.TextureDesc
 }
 
 // Thread tells the calling thread and its mode (cuThreadExchangeStreamCaptureMode).

@@ -46,7 +46,8 @@ func Objects(archive []byte) ([][]byte, error) {
 // Fatbins returns the relocatable device code that nvcc -dc has put in an object file.
 // The fatbins alias the image.
 func Fatbins(object []byte) ([][]byte, error) {
-	rest, err := section(object, "__nv_relfatbin")
+	var rest []byte
+	err := eachSection(object, func(name string) bool { return name == "__nv_relfatbin" }, func(contents []byte) { rest = contents })
 	var fatbins [][]byte
 	for ; err == nil && Identify(rest) == Fatbin; rest = bytes.TrimLeft(rest, "\x00") {
 		var end int
@@ -56,11 +57,12 @@ func Fatbins(object []byte) ([][]byte, error) {
 	return fatbins, err
 }
 
-// section returns the contents of an ELF file's section, or nothing.
-func section(image []byte, name string) ([]byte, error) {
+// eachSection calls f with the contents of those sections of an ELF file whose names match. A name may be cut short.
+func eachSection(image []byte, match func(name string) bool, f func(contents []byte)) error {
+	const longestName = 32
 	src := within(image)
 	if _, err := elfLength(src); err != nil {
-		return nil, err
+		return err
 	}
 	table, stride, count := le.Uint64(image[40:]), uint64(le.Uint16(image[58:])), uint64(le.Uint16(image[60:]))
 	header := func(i uint64) []byte { return image[table+i*stride:] }
@@ -69,13 +71,20 @@ func section(image []byte, name string) ([]byte, error) {
 	}
 	namesIn := uint64(le.Uint16(image[62:]))
 	if namesIn >= count {
-		return nil, fmt.Errorf("%w: it names its %d sections in section %d", ErrDamaged, count, namesIn)
+		return fmt.Errorf("%w: it names its %d sections in section %d", ErrDamaged, count, namesIn)
 	}
 	names, err := contents(namesIn)
-	for i := range count {
-		if bytes.HasPrefix(names[min(int(le.Uint32(header(i))), len(names)):], []byte(name+"\x00")) {
-			return contents(i)
+	room := len(image)
+	for i := uint64(0); i < count && err == nil; i++ {
+		rest := names[min(int(le.Uint32(header(i))), len(names)):]
+		if name, _, _ := bytes.Cut(rest[:min(len(rest), longestName)], []byte{0}); match(string(name)) {
+			var data []byte
+			data, err = contents(i)
+			if room -= len(data); room < 0 {
+				return fmt.Errorf("%w: its sections overlap", ErrDamaged)
+			}
+			f(data)
 		}
 	}
-	return nil, err
+	return err
 }

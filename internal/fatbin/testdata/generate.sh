@@ -16,3 +16,7 @@ nvcc fill.cu -fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_9
 targets=()
 for target in 80 86 90a 90 100f; do targets+=(-gencode "arch=compute_$target,code=compute_$target"); done
 nvcc fill.cu -fatbin "${targets[@]}" -o targets.fatbin
+
+nvcc fill.cu -cubin -arch=sm_80 -lineinfo -o lineinfo.cubin
+nvcc fill.cu -fatbin -gencode arch=compute_75,code=compute_75 -gencode arch=compute_86,code=sm_86 -lineinfo -Xfatbin=-compress-all -o lineinfo.fatbin
+nvcc fill.cu -fatbin -gencode arch=compute_80,code=sm_80 -gencode 'arch=compute_120,code=compute_120' -gencode arch=compute_100,code=compute_100 -o newer.fatbin

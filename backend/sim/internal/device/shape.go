@@ -1,6 +1,7 @@
 package device
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
@@ -21,8 +22,10 @@ type Shape struct {
 // CheckCode compiles the kernel, and returns why it cannot run in such blocks, if so.
 func (v Kernel) CheckCode(block cu.Dim3) error {
 	k := v.PTX
-	if err := k.Compile(); err != nil {
+	if err := k.Compile(); errors.Is(err, errors.ErrUnsupported) {
 		return apierr.New(cu.ErrNotSupported, "%v", err)
+	} else if err != nil {
+		return apierr.New(cu.ErrInvalidPTX, "%v: %v", v, err)
 	}
 	// Code for one architecture alone may declare as much as can be opted in to.
 	most := v.Device.Attr(cu.AttrMaxSharedMemoryPerBlock)

@@ -3,6 +3,7 @@ package driver
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
+	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/loader"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -18,6 +19,8 @@ type module struct {
 	library   *library
 	variables allocator.Variables
 	functions map[*loader.Entry]*function
+	// bound has the images of references, by the index of their variable.
+	bound map[int]*exec.Image
 }
 
 func (c *gpuContext) LoadModule(image []byte, opts ...cu.ModuleOption) (cu.Module, error) {
@@ -42,7 +45,7 @@ func (c *gpuContext) LoadModule(image []byte, opts ...cu.ModuleOption) (cu.Modul
 
 // load makes the variables, but for those of its library.
 func (m *module) load(shared map[string]*allocator.Allocation) (err error) {
-	m.functions = map[*loader.Entry]*function{}
+	m.functions, m.bound = map[*loader.Entry]*function{}, map[int]*exec.Image{}
 	m.variables, err = m.owner.drv.mem.Load(m.Program, &m.owner.mem, shared)
 	return err
 }
@@ -100,6 +103,9 @@ func (m *module) Global(name string) (ptr cu.DevicePtr, bytes int, err error) {
 
 func (m *module) unload() {
 	m.closed = true
+	for variable := range m.bound {
+		m.unbind(variable)
+	}
 	m.variables.Release()
 	delete(m.core.libraries, m.library)
 }

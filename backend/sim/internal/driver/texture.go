@@ -4,6 +4,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
+	"github.com/cutwin/cutwin/backend/sim/internal/site"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/array"
 	"github.com/cutwin/cutwin/cu"
@@ -17,18 +18,22 @@ type (
 // adoptImage makes ch, the handle of im, a child of c.
 func (c *gpuContext) adoptImage(ch child, kind string, im *exec.Image) {
 	c.adopt(ch, kind)
-	im.Life = effect.Region{Name: ch, Size: 1, Made: ch.base().made, Shared: true, Object: true}
+	c.addImage(im, ch, ch.base().made)
+}
+
+func (c *gpuContext) addImage(im *exec.Image, name effect.Subject, made site.Site) {
+	im.Life = effect.Region{Name: name, Size: 1, Made: made, Shared: true, Object: true}
 	c.drv.checker.Track(&im.Life)
 	c.drv.Images.Add(c.core.Context, im)
 }
 
-// dropImage ends im with no wait. If a call names itself, the checks hear of that, and report a kernel that has used the
-// image and that the host has not seen end. One that is yet to run finds the image gone.
+// dropImage ends im with no wait. If a call names itself, the checks hear of that, and report a kernel that uses the
+// image and that the host has not seen end.
 func (h *handle) dropImage(im *exec.Image, call string) {
 	if h.drv.mem.MarkFreed(&im.Life, h.drv.Here()); call != "" && im.Life.Watched() && h.core.Sticky == nil {
 		h.drv.HostAccess(call, effect.Free, &im.Life, nil)
 	}
-	h.drv.Images.Remove(im)
+	h.drv.Images.Remove(im, call == "")
 }
 
 type textureObject struct {
@@ -156,16 +161,19 @@ type surfaceObject struct {
 	array *gpuArray
 }
 
+func (c *gpuContext) openSurface(im *exec.Image, a *gpuArray) (err error) {
+	if im.Store, err = &a.store.Storage, c.owns(a); err == nil {
+		im.Surface, err = texture.NewSurface(a.level)
+	}
+	return err
+}
+
 func (c *gpuContext) NewSurface(arg cu.Array) (made cu.Surface, err error) {
 	err = with(&c.handle, "cuSurfObjectCreate", arg, "array", func(a *gpuArray) error {
-		if err := c.owns(a); err != nil {
+		s := &surfaceObject{owner: c, array: a}
+		if err := c.openSurface(&s.image, a); err != nil {
 			return err
 		}
-		surface, err := texture.NewSurface(a.level)
-		if err != nil {
-			return err
-		}
-		s := &surfaceObject{image: exec.Image{Surface: surface, Store: &a.store.Storage}, owner: c, array: a}
 		c.adoptImage(s, "surface", &s.image)
 		made = s
 		return nil

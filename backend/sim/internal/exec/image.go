@@ -2,10 +2,12 @@ package exec
 
 import (
 	"cmp"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/hb"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
@@ -24,7 +26,18 @@ type Image struct {
 	// One of these two is set likewise.
 	Store  *command.Storage
 	Linear *Linear
+	// closed is the last submission that may still use it, and quiet says that such a use is no mistake.
+	closed hb.Time
+	quiet  bool
 }
+
+// ReferenceName names the image that is bound to a texture or surface reference.
+type ReferenceName string
+
+func (n ReferenceName) String() string { return fmt.Sprintf("reference %q", string(n)) }
+
+// Labels implements [effect.Subject].
+func (n ReferenceName) Labels() []string { return []string{string(n)} }
 
 // Images is a machine's textures and surfaces: the open ones, and the latest closed.
 type Images struct {
@@ -45,10 +58,27 @@ func (all *Images) Add(c *Context, im *Image) {
 	im.Number.Store(all.last)
 }
 
-// Remove makes an image, whose Life is freed, let go of its memory.
-func (all *Images) Remove(im *Image) {
+// Remove closes an image, whose Life is freed. As on cards, the work that is pending can still use it.
+// Unless quiet is set, such a use is reported.
+func (all *Images) Remove(im *Image, quiet bool) {
+	number, pending := im.Number.Swap(0), im.in.Group.Tails()
+	im.closed, im.quiet = im.in.Machine.Host.Now(), quiet
+	left := len(pending) + 1
+	ended := func() {
+		if left--; left == 0 {
+			all.forget(im, number)
+		}
+	}
+	for _, op := range pending {
+		Of(op).OnEnd(ended)
+	}
+	ended()
+}
+
+// forget makes an image let go of its memory.
+func (all *Images) forget(im *Image, number uint64) {
 	im.Texture, im.Surface, im.Store, im.Linear, im.Life.Shadow = nil, nil, nil, nil, nil
-	if all.closed = append(all.closed, im.Number.Swap(0)); len(all.closed) > closedImages {
+	if all.closed = append(all.closed, number); len(all.closed) > closedImages {
 		delete(all.byNumber, all.closed[0])
 		all.closed = all.closed[1:]
 	}
@@ -117,7 +147,7 @@ func (op *Op) image(number uint64) (*Image, *effect.Fault) {
 	switch {
 	case im == nil || im.in != op.in:
 		return nil, nil
-	case im.Life.Freed != nil:
+	case im.Life.Freed != nil && (op.Submitted > im.closed || im.Store == nil && im.Linear == nil):
 		return nil, &effect.Fault{Cause: effect.ClosedObject, Region: &im.Life}
 	case im.Store != nil && im.Store.Region.Freed != nil:
 		return nil, freed(&im.Store.Region)
@@ -134,6 +164,14 @@ func (op *Op) image(number uint64) (*Image, *effect.Fault) {
 		why, _ := vm.Why(err)
 		return nil, &effect.Fault{Cause: effect.UnreachableTexels, Verb: "used", What: effect.Textf("%v cannot read its memory: %v", im.Life.Name, why)}
 	}
+}
+
+// late returns the fault of using an image that has been closed since the work was submitted, or nil. It stops nothing.
+func (im *Image) late() *effect.Fault {
+	if im.Life.Freed == nil || im.quiet {
+		return nil
+	}
+	return &effect.Fault{Cause: effect.ClosedObject, Region: &im.Life}
 }
 
 // each calls f with the regions that a use of im needs. Its Life is shared, as arrays and their pools are.

@@ -40,8 +40,10 @@ func bind[T unit[T]](s *sampler, bound map[uint64]T, number uint64, unitOf func(
 	case fault != nil:
 		s.faults = append(s.faults, *fault)
 	case im != nil && unitOf(im) != v:
-		if im.each(func(r *effect.Region) { s.op.kernel().lease(r, false) }); im.Life.Watched() {
+		if im.each(func(r *effect.Region) { s.op.kernel().lease(r, false) }); im.Life.Watched() && im.Life.Freed == nil {
 			s.tally.Of(&im.Life, effect.Load).Add(0, 1)
+		} else if late := im.late(); late != nil {
+			s.faults = append(s.faults, *late)
 		}
 		v = unitOf(im).Watched(im.watcher(s.note, s.meter))
 	}

@@ -165,7 +165,11 @@ func useImage[T unit[T]](mem *Memory, name, kind string, number uint64, unitOf f
 		}
 		im.each(m.Sched.Claim)
 		im.each(m.needAll)
-		mem.note(&im.Life, effect.Load, 0, 1, false)
+		if im.Life.Freed == nil {
+			mem.note(&im.Life, effect.Load, 0, 1, false)
+		} else if late := im.late(); late != nil {
+			op.tell(&mem.batch, *late)
+		}
 		v := unitOf(im)
 		if watch := im.watcher(mem.note, mem.meter); watch != nil {
 			v = v.Watched(watch)

@@ -20,7 +20,7 @@ func (d Target) readObject(name string, object []byte) (sources []source, err er
 		return nil, apierr.New(cu.ErrInvalidImage, "%q: %v", name, err)
 	}
 	for _, image := range fatbins {
-		more, err := d.read(name, image)
+		more, err := d.read(name, image, false)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (s *source) sharedNames() iter.Seq2[string, bool] {
 			}
 		}
 		for _, f := range s.parsed.Functions {
-			if f.Linkage != syntax.Internal && !yield(f.Name, f.Body != nil) {
+			if f.Linkage != syntax.Internal && !yield(f.Name, f.Defined()) {
 				return
 			}
 		}

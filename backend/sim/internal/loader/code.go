@@ -18,8 +18,12 @@ import (
 	"github.com/cutwin/cutwin/internal/fatbin"
 )
 
-// newestPTX is the PTX ISA of the simulator's CUDA version.
-var newestPTX = syntax.Version{Major: 9, Minor: 0}
+// newestPTX is the PTX ISA of the newest toolkit, which programs ship long before the driver's functions of that version matter.
+var newestPTX = syntax.Version{Major: 9, Minor: 3}
+
+// deferredFrom is the length of PTX from which a kernel is read at its first use. A compiler
+// wrote such text, and a program uses few of its kernels.
+const deferredFrom = 64 << 10
 
 // Code is an image made ready for one model of device. It never changes.
 type Code struct {
@@ -77,15 +81,16 @@ type source struct {
 	maxRegisters int
 }
 
-// read finds and parses the PTX of an image. It needs no lock.
-func (d Target) read(name string, image []byte) ([]source, error) {
+// read finds and parses the PTX of an image. It needs no lock. The bodies of kernels may be deferred
+// only for sources that will be linked once.
+func (d Target) read(name string, image []byte, mayDefer bool) ([]source, error) {
 	if len(image) == 0 {
 		return nil, apierr.New(cu.ErrInvalidImage, "the image is empty")
 	}
 	texts, maxRegisters, err := unbundle(image)
+	code := fatbin.Code{Texts: texts}
 	if texts == nil && err == nil {
-		texts = make([][]byte, 1)
-		texts[0], err = fatbin.PTX(image, d.Capability())
+		code, err = fatbin.PTX(image, d.Capability())
 	}
 	switch {
 	case errors.Is(err, fatbin.ErrNoPTX), errors.Is(err, fatbin.ErrTarget):
@@ -93,17 +98,20 @@ func (d Target) read(name string, image []byte) ([]source, error) {
 	case err != nil:
 		return nil, apierr.New(cu.ErrInvalidImage, "%v", err)
 	}
-	sources := make([]source, len(texts))
-	for i, text := range texts {
-		s := &sources[i]
+	sources := make([]source, len(code.Texts))
+	for i, text := range code.Texts {
+		s, parse := &sources[i], syntax.Parse
+		if mayDefer && len(text) >= deferredFrom {
+			parse = syntax.ParseDeclarations
+		}
 		s.name, s.text, s.maxRegisters = name, text, maxRegisters
-		if s.parsed, err = syntax.Parse(text); err != nil {
+		if s.parsed, err = parse(text); err != nil {
 			if !bytes.Contains(text, []byte(".version")) && !bytes.Contains(text, []byte(".target")) {
 				return nil, s.refuse(cu.ErrInvalidImage, fmt.Errorf("the text is not PTX: %w", err))
 			}
 			return nil, s.refuse(cu.ErrInvalidPTX, err)
 		}
-		if err := d.canRun(s); err != nil {
+		if err := d.canRun(s, code.Substitute); err != nil {
 			return nil, err
 		}
 	}
@@ -117,13 +125,13 @@ func (s *source) refuse(code cu.Result, why error) error {
 	return apierr.New(code, "%q: %v", s.name, why)
 }
 
-func (d Target) canRun(s *source) error {
+func (d Target) canRun(s *source, substitute bool) error {
 	m, cc := s.parsed, d.Capability()
 	switch v := m.Version; {
 	case v.Major > newestPTX.Major || v.Major == newestPTX.Major && v.Minor > newestPTX.Minor:
 		return s.refuse(cu.ErrUnsupportedPTXVersion,
 			fmt.Errorf("the PTX has .version %d.%d, and the newest that this driver takes is %d.%d", v.Major, v.Minor, newestPTX.Major, newestPTX.Minor))
-	case m.SM > cc || m.SM != cc && strings.HasSuffix(m.Target, "a"):
+	case !substitute && (m.SM > cc || m.SM != cc && strings.HasSuffix(m.Target, "a")):
 		return s.refuse(cu.ErrInvalidPTX, fmt.Errorf("the PTX has .target %s, and %v is sm_%d", m.Target, d, cc))
 	}
 	return nil
@@ -154,7 +162,7 @@ func (d Target) Compile(image []byte, opts []cu.ModuleOption) (*Code, error) {
 		return nil, err
 	}
 	c, goKernels := &Code{byName: map[string]*Entry{}}, d.StandIns
-	sources, err := d.read("", image)
+	sources, err := d.read("", image, true)
 	if errors.Is(err, fatbin.ErrNoPTX) && len(goKernels) > 0 {
 		c.Program, c.machineOnly = new(ir.Program), err
 		for _, name := range slices.Sorted(maps.Keys(goKernels)) {
@@ -237,9 +245,22 @@ func (c *Code) Kernel(holder fmt.Stringer, name string) (*Entry, error) {
 
 // Variable returns the index of a variable in the program.
 func (c *Code) Variable(holder fmt.Stringer, name string) (int, error) {
-	i := slices.IndexFunc(c.Program.Variables, func(v *ir.Variable) bool { return v.Name == name })
+	i := slices.IndexFunc(c.Program.Variables, func(v *ir.Variable) bool { return v.Name == name && v.Reference == "" })
 	if i < 0 {
 		return 0, apierr.New(cu.ErrNotFound, "%v has no variable %q", holder, name)
+	}
+	return i, nil
+}
+
+// Reference is Variable for a texture or surface reference.
+func (c *Code) Reference(holder fmt.Stringer, name string, surface bool) (int, error) {
+	kind := "texref"
+	if surface {
+		kind = "surfref"
+	}
+	i := slices.IndexFunc(c.Program.Variables, func(v *ir.Variable) bool { return v.Name == name && v.Reference == kind })
+	if i < 0 {
+		return 0, apierr.New(cu.ErrNotFound, "%v has no .%s %q", holder, kind, name)
 	}
 	return i, nil
 }

@@ -92,7 +92,7 @@ func (d Target) readInput(name string, image []byte) (sources []source, err erro
 	if layout.IsObject(image) {
 		sources, err = d.readObject(name, image)
 	} else {
-		sources, err = d.read(name, image)
+		sources, err = d.read(name, image, false)
 	}
 	if err == nil {
 		// Only a link checks the instructions. A later input may define what this one lacks.

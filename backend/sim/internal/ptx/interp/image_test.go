@@ -2,7 +2,6 @@ package interp_test
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -249,8 +248,7 @@ func TestImageFaults(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 	_, err := runOnWords(t, cu.FormatUint32, ".global .texref old;", "tex.1d.v4.u32.s32 {%res, %r5, %r6, %r7}, [old, {%t}];")
-	require.ErrorIs(t, err, errors.ErrUnsupported)
-	require.ErrorContains(t, err, "old is a .texref variable")
+	require.ErrorContains(t, err, "0x0 is not a texture object", "nothing is bound to it")
 
 	st := snippet{body: "txq.width.b32 %res, [%mem];"}.stage(t)
 	require.ErrorContains(t, st.Launch(st.launch), "is not a texture object", "with no Images")

@@ -14,6 +14,7 @@ import (
 func newArith(mnemonic string, o alu.Op) *Arith {
 	words := strings.Split(mnemonic, ".")
 	a := &Arith{Op: o, Opcode: words[0], Mnemonic: mnemonic, Selects: words[0] == "selp", loose: words[0] == "cvt"}
+	a.fusible = fusibleOf(words)
 	a.Masks = a.Selects || words[0] == "and" || words[0] == "or"
 	stem := slices.DeleteFunc(words, func(word string) bool {
 		_, isType := alu.ParseType(word)

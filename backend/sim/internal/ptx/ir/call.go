@@ -44,6 +44,7 @@ func lowerCall(l *lowerer, operands []syntax.Operand) {
 	if pointer != nil {
 		l.isolate()
 	}
+	l.apart = true
 	l.suspend(site, dst, src)
 	for _, load := range loads {
 		load()

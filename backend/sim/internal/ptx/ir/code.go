@@ -97,6 +97,9 @@ type Function struct {
 	callsPointers  bool
 	reservedShared bool
 	unsupported    *UnsupportedError
+	invalid        error     // of a deferred body
+	written        []stretch // until it is compiled
+	returns        clues
 
 	// Once it is compiled, the blocks are in the order in which threads should run them to meet again soonest.
 	Blocks    []Block

@@ -12,6 +12,8 @@ func (fn *Function) compile(plain bool) *UnsupportedError {
 		if fn.unsupported != nil {
 			return
 		}
+		fn.contract()
+		fn.written = nil
 		fn.noteUnread()
 		fn.noteArtifacts()
 		if !plain {

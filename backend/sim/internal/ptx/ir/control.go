@@ -50,6 +50,7 @@ func (branchForm) lower(l *lowerer, operands []syntax.Operand) {
 	}
 	next := l.newBlock()
 	l.branchIf(l.in.Guard, target, next)
+	l.apart = true
 	l.start(next)
 }
 

@@ -11,7 +11,7 @@ func (l *lowerer) function(decl *syntax.Function) {
 	l.ops, l.spans, l.constants = make([]Op, 0, countStatements(decl.Body)*17/16+2), l.spans[:0], l.constants[:0]
 	l.carry, l.frameTop, l.tableRoom = nil, 0, 8*cap(l.ops)
 	l.in = &syntax.Instruction{Pos: decl.Pos}
-	l.current = l.newBlock()
+	l.start(l.newBlock())
 	if !decl.Entry {
 		l.frameTop, l.fn.FrameBytes = l.fn.signatureBytes, l.fn.signatureBytes
 	}
@@ -109,6 +109,7 @@ func (l *lowerer) block(b *syntax.Block) {
 			l.instruction(s)
 		case *syntax.Label:
 			l.fallInto(l.names[s.Name].label)
+			l.fn.written[len(l.fn.written)-1].label = true
 		case *syntax.Variable:
 			l.declare(s, whole)
 		case *syntax.Block:
@@ -135,9 +136,11 @@ func (l *lowerer) instruction(in *syntax.Instruction) {
 	body, after := l.newBlock(), l.newBlock()
 	l.fn.Blocks[l.current].Weight++
 	l.branchIf(in.Guard, body, after)
+	l.guarded = true
 	l.start(body)
 	l.noteLines()
 	f.lower(l, in.Operands)
+	l.guarded = false
 	l.fallInto(after)
 }
 
@@ -190,5 +193,8 @@ func (k *linker) allocate(s *Symbol) {
 		k.program.Variables = append(k.program.Variables, &Variable{
 			Name: v.Name, Space: v.Space, Size: v.Size(), Align: int64(v.Align), Managed: v.Managed, decl: v,
 		})
+		if v.Type.Kind == syntax.Opaque {
+			k.program.Variables[s.index].Reference = v.Type.Name
+		}
 	}
 }

@@ -56,7 +56,8 @@ type Arith struct {
 	Selects  bool // it is selp
 	Masks    bool // one source can make another irrelevant
 
-	loose bool // it is cvt, whose registers may be wider than its types
+	fusible fusible
+	loose   bool // it is cvt, whose registers may be wider than its types
 }
 
 // ReadClock gives the time in nanoseconds, shifted right and cut to a width.

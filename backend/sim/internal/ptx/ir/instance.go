@@ -20,7 +20,20 @@ func (p *Program) Load(addresses []uint64) (*Instance, error) {
 	if len(addresses) != len(p.Variables) {
 		return nil, fmt.Errorf("got %d addresses for %d variables", len(addresses), len(p.Variables))
 	}
-	return &Instance{Program: p, addresses: slices.Clone(addresses)}, nil
+	in := &Instance{Program: p, addresses: slices.Clone(addresses)}
+	for i, v := range p.Variables {
+		if v.Reference != "" {
+			in.addresses[i] = 0
+		}
+	}
+	return in, nil
+}
+
+// Bind returns an instance in which the ith variable, a reference, stands for a texture or surface object.
+func (in *Instance) Bind(i int, object uint64) *Instance {
+	bound := &Instance{Program: in.Program, addresses: slices.Clone(in.addresses)}
+	bound.addresses[i] = object
+	return bound
 }
 
 // InitialBytes returns how the ith of the program's Variables starts. The rest
@@ -29,9 +42,10 @@ func (in *Instance) InitialBytes(i int) []byte {
 	v := in.Program.Variables[i]
 	inits, size := v.decl.Init, int64(v.decl.Type.Size())
 	if len(inits) == 0 {
-		return nil
+		return slices.Clone(v.decl.Bytes)
 	}
 	data := make([]byte, (inits[len(inits)-1].Index+1)*size)
+	copy(data, v.decl.Bytes)
 	for j := range inits {
 		init := &inits[j]
 		var value uint64

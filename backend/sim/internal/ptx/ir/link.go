@@ -46,7 +46,7 @@ func (k *linker) declare(index int, m *syntax.Module) error {
 		symbols = append(symbols, &Symbol{name: v.Name, pos: v.Pos, linkage: v.Linkage, defined: v.Linkage != syntax.Extern, variable: v})
 	}
 	for _, f := range m.Functions {
-		symbols = append(symbols, &Symbol{name: f.Name, pos: f.Pos, linkage: f.Linkage, defined: f.Body != nil, decl: f})
+		symbols = append(symbols, &Symbol{name: f.Name, pos: f.Pos, linkage: f.Linkage, defined: f.Defined(), decl: f})
 	}
 	scope := make(map[string]*Symbol, len(symbols))
 	k.scopes, k.declared = append(k.scopes, scope), append(k.declared, symbols)
@@ -141,7 +141,7 @@ func (k *linker) alias(index int, m *syntax.Module) error {
 
 // translate lowers the module's functions and binds the names in its initial values.
 func (k *linker) translate(index int, m *syntax.Module) error {
-	l := newLowerer(k, index)
+	l, complete := newLowerer(k, index), k.complete(index)
 	for _, s := range k.declared[index] {
 		if k.scopes[index][s.name] != s || !s.defined {
 			continue
@@ -150,7 +150,11 @@ func (k *linker) translate(index int, m *syntax.Module) error {
 			l.bindInitializers(s)
 		} else {
 			s.fn.Files, s.fn.debug = m.Files, m.Debug
-			l.function(s.decl)
+			if s.decl.Body != nil {
+				l.function(s.decl)
+			} else if !k.postpone(s, complete) {
+				l.deferredFunction(*s.decl)
+			}
 		}
 		if l.err != nil {
 			return l.err

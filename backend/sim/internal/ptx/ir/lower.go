@@ -22,16 +22,17 @@ type lowerer struct {
 	frameTop  int
 	tableRoom int // for the tables of declared registers
 
-	in        *syntax.Instruction
-	ops       []Op
-	spans     []extent // of ops, by block
-	current   int32    // the block being filled
-	regs      []Reg    // the slab that operand lists are carved from
-	constants []Constant
-	interned  map[Constant]Reg
-	carry     *register
-	results   []Reg  // those that are kept in registers
-	onReturn  func() // stores the results that are declared as registers
+	in             *syntax.Instruction
+	ops            []Op
+	spans          []extent // of ops, by block
+	current        int32    // the block being filled
+	guarded, apart bool     // of the next block, as in a stretch
+	regs           []Reg    // the slab that operand lists are carved from
+	constants      []Constant
+	interned       map[Constant]Reg
+	carry          *register
+	results        []Reg  // those that are kept in registers
+	onReturn       func() // stores the results that are declared as registers
 }
 
 func newLowerer(k *linker, module int) *lowerer {
@@ -75,6 +76,7 @@ func (l *lowerer) newBlock() int32 {
 
 func (l *lowerer) start(id int32) {
 	l.current, l.spans[id].Offset = id, len(l.ops)
+	l.fn.written, l.apart = append(l.fn.written, stretch{block: id, guarded: l.guarded, apart: l.apart}), false
 }
 
 // end finishes the current block with an op that picks among succs.
@@ -102,6 +104,7 @@ func (l *lowerer) isolate() { l.fallInto(l.newBlock()) }
 // terminate emits an op after which nothing runs until a label.
 func (l *lowerer) terminate(x Inst, src []Reg, succs ...int32) {
 	l.end(x, nil, src, succs...)
+	l.apart = true
 	l.start(l.newBlock())
 }
 
@@ -186,5 +189,6 @@ func (l *lowerer) leave() {
 		l.onReturn()
 		l.end(Return, nil, l.results)
 	}
+	l.apart = true
 	l.start(l.newBlock())
 }

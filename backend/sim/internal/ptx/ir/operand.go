@@ -131,8 +131,8 @@ func (l *lowerer) addressOf(o *syntax.Operand, width int) Reg {
 	s := l.symbol(o)
 	switch {
 	case s == nil:
-	case s.variable != nil && s.variable.Type.Kind == syntax.Opaque:
-		l.unsupported("%s is a .%s variable; use a texture or surface object", o.Name, s.variable.Type.Name)
+	case s.variable != nil && s.variable.Type.Kind == syntax.Opaque && (s.Space() != syntax.Global || s.variable.Type.Name == "samplerref"):
+		l.unsupported("%s is a .%s .%s variable; use a texture or surface object", o.Name, s.Space(), s.variable.Type.Name)
 	case width < 32:
 		l.invalid(o.Pos, "the address of %s does not fit in %d bits", o.Name, width)
 	case width == 32 && windowOf(s.Space()) == 0:

@@ -9,7 +9,18 @@ import (
 
 func newPlan(k *Kernel) Plan {
 	p := Plan{SharedOffsets: make(map[*Symbol]int), stacks: make(map[*Function]int)}
-	k.program.widened.Do(k.program.noteWidened)
+	program := k.program
+	program.mu.Lock()
+	defer program.mu.Unlock()
+	if !program.widened {
+		program.noteWidened(slices.DeleteFunc(slices.Clone(program.Functions), func(fn *Function) bool { return fn.Blocks == nil }))
+		program.widened = true
+	}
+	if program.deferral != nil {
+		if p.Err = program.deferral.lower(program, k.entry); p.Err != nil {
+			return p
+		}
+	}
 	p.StackBytes = p.visit(k.program, k.entry)
 	registers := 0
 	for _, fn := range p.Functions {
@@ -56,6 +67,9 @@ func (p *Plan) visit(program *Program, fn *Function) int {
 		deepest = max(deepest, p.visit(program, callee)+CallOverhead)
 	}
 	if fn.callsPointers {
+		if program.deferral != nil {
+			program.deferral.lowerAll(program)
+		}
 		for _, callee := range program.Functions {
 			if callee.addressTaken && !callee.kernel {
 				deepest = max(deepest, p.visit(program, callee)+CallOverhead)
@@ -138,7 +152,7 @@ func (k *Kernel) Resources() Resources { return k.Plan().Resources }
 func (k *Kernel) Calls(name string) bool { return slices.Contains(k.Plan().supplied, name) }
 
 // Compile prepares the kernel ahead of its first launch. It returns the
-// *UnsupportedError that a launch would.
+// error that a launch would.
 func (k *Kernel) Compile() error { return k.Plan().Err }
 
 // Plan compiles the kernel if need be.

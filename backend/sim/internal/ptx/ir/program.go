@@ -29,7 +29,11 @@ type Program struct {
 
 	kernels map[string]*Kernel
 	derived sync.Map
-	widened sync.Once
+
+	// mu is held while a kernel is planned.
+	mu       sync.Mutex
+	deferral *deferral // nil if all functions were lowered by Link
+	widened  bool
 }
 
 // Derived returns what a reader of a program, such as an interpreter, has built from it. There is one
@@ -53,6 +57,8 @@ type Variable struct {
 	Space       syntax.Space
 	Size, Align int64
 	Managed     bool
+	// Reference is "texref" or "surfref" for a variable whose address is the object that is bound to it, or 0.
+	Reference string
 
 	decl    *syntax.Variable
 	targets []*Symbol // what each of decl.Init takes the address of, if any does
@@ -98,7 +104,7 @@ func (k *Kernel) Program() *Program { return k.program }
 
 // Plan is what all launches of a kernel have in common.
 type Plan struct {
-	Err       error       // an *UnsupportedError, or nil
+	Err       error       // an *UnsupportedError, the *syntax.Error of a deferred body, or nil
 	Functions []*Function // those with a body that it can reach, and first the kernel itself
 	Resources Resources
 

@@ -40,42 +40,46 @@ func (c clues) widening() Widening {
 	return Widening(bit(c.passed() != 0))
 }
 
-// wideningSearch spreads clues over a program.
+// wideningSearch spreads clues over some functions.
 type wideningSearch struct {
-	regs    [][]clues // by function and register
-	results []clues   // by function
-	callers [][]*Function
+	regs    map[*Function][]clues // by register
+	callers map[*Function][]*Function
 	work    []*Function
-	queued  []bool
+	queued  map[*Function]bool
 }
 
-// noteWidened comes before any function is compiled.
-func (p *Program) noteWidened() {
-	n := len(p.Functions)
-	s := wideningSearch{regs: make([][]clues, n), results: make([]clues, n), callers: make([][]*Function, n), queued: make([]bool, n)}
-	for _, fn := range p.Functions {
-		if fn.defined && fn.unsupported == nil {
-			s.regs[fn.ID] = make([]clues, len(fn.Classes))
-			s.queue(fn)
-			for _, callee := range fn.callees {
-				s.callers[callee.ID] = append(s.callers[callee.ID], fn)
+// noteWidened comes before any of the functions is compiled. It has been called for the others that they call.
+func (p *Program) noteWidened(functions []*Function) {
+	s := wideningSearch{regs: map[*Function][]clues{}, callers: map[*Function][]*Function{}, queued: map[*Function]bool{}}
+	for _, fn := range functions {
+		if fn.unsupported != nil {
+			continue
+		}
+		s.regs[fn] = make([]clues, len(fn.Classes))
+		if p.deferral != nil && !fn.kernel { // a kernel that has not been read may pass it anything
+			for _, param := range fn.Blocks[0].Ops[0].Dst {
+				s.regs[fn][param] = roundedThen | shiftedThen
 			}
+		}
+		s.queue(fn)
+		for _, callee := range fn.callees {
+			s.callers[callee] = append(s.callers[callee], fn)
 		}
 	}
 	for ; len(s.work) > 0; s.work = s.work[1:] {
-		s.queued[s.work[0].ID] = false
+		s.queued[s.work[0]] = false
 		s.spread(s.work[0])
 	}
-	for _, fn := range p.Functions {
-		if slices.ContainsFunc(s.regs[fn.ID], func(c clues) bool { return c.passed() != 0 }) {
-			fn.markWidened(s.regs[fn.ID])
+	for _, fn := range functions {
+		if slices.ContainsFunc(s.regs[fn], func(c clues) bool { return c.passed() != 0 }) {
+			fn.markWidened(s.regs[fn])
 		}
 	}
 }
 
 func (s *wideningSearch) queue(fn *Function) {
-	if !s.queued[fn.ID] {
-		s.queued[fn.ID], s.work = true, append(s.work, fn)
+	if !s.queued[fn] {
+		s.queued[fn], s.work = true, append(s.work, fn)
 	}
 }
 
@@ -90,7 +94,7 @@ func cluesOf(regs []clues, of ...Reg) (c clues) {
 
 func (s *wideningSearch) spread(fn *Function) {
 	const mostSweeps = 4 // blocks are seldom written before those that lead to them
-	regs, before := s.regs[fn.ID], s.results[fn.ID]
+	regs, before := s.regs[fn], fn.returns
 	for sweep, changed := 0, true; changed && sweep < mostSweeps; sweep++ {
 		changed = false
 		fn.eachOp(func(o *Op) {
@@ -105,7 +109,7 @@ func (s *wideningSearch) spread(fn *Function) {
 				case Move:
 					c = cluesOf(regs, o.Src[0])
 				case Return:
-					s.results[fn.ID] |= cluesOf(regs, o.Src...) &^ (roundedThen | shiftedThen)
+					fn.returns |= cluesOf(regs, o.Src...) &^ (roundedThen | shiftedThen)
 				}
 			}
 			for _, r := range o.Dst {
@@ -113,8 +117,8 @@ func (s *wideningSearch) spread(fn *Function) {
 			}
 		})
 	}
-	if s.results[fn.ID] != before {
-		for _, caller := range s.callers[fn.ID] {
+	if fn.returns != before {
+		for _, caller := range s.callers[fn] {
 			s.queue(caller)
 		}
 	}
@@ -123,19 +127,22 @@ func (s *wideningSearch) spread(fn *Function) {
 // call hands the arguments' clues to the callee, and returns those of its results.
 func (s *wideningSearch) call(site *Call, o *Op, regs []clues) clues {
 	to := site.Callee
-	if to == nil || s.regs[to.ID] == nil {
+	if to == nil {
 		return 0
+	}
+	if s.regs[to] == nil {
+		return to.returns
 	}
 	for i, arg := range site.Args {
 		if i < len(to.Params) && arg.Operand > 0 && to.Params[i].Operand > 0 {
-			param := &s.regs[to.ID][to.Blocks[0].Ops[0].Dst[to.Params[i].Operand-1]]
+			param := &s.regs[to][to.Blocks[0].Ops[0].Dst[to.Params[i].Operand-1]]
 			if c := cluesOf(regs, o.Src[arg.Operand-1]).passed(); c&^*param != 0 {
 				*param |= c
 				s.queue(to)
 			}
 		}
 	}
-	return s.results[to.ID]
+	return to.returns
 }
 
 // immediate returns the value of an operand that is a plain number.

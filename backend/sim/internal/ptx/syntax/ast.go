@@ -108,7 +108,9 @@ type Variable struct {
 	Count   int     // n in %r<n>; 0 for a single name
 	Dims    []int64 // the first is 0 for an array of unknown length
 	Managed bool
-	Init    []Initializer
+	// Bytes is the plain numbers with which an array of bytes starts, and Init has all other values.
+	Bytes []byte
+	Init  []Initializer
 }
 
 // Size returns the variable's length in bytes.
@@ -141,8 +143,13 @@ type Function struct {
 	// Directives holds the numbers that follow maxntid, reqnctapercluster and
 	// the like, by name without the dot.
 	Directives map[string][]int
-	Body       *Block // nil for a prototype
+	// A prototype has neither of these.
+	Body     *Block
+	Deferred *Deferred
 }
+
+// Defined reports whether f is more than a prototype.
+func (f *Function) Defined() bool { return f.Body != nil || f.Deferred != nil }
 
 // Statement is a *Block, *Variable, *Label, *Targets or *Instruction.
 type Statement interface{ statement() }

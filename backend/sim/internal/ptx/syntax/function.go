@@ -14,8 +14,12 @@ func (p *parser) function(linkage Linkage) *Function {
 	p.signature(f)
 	// Old compilers end a function's prototype with no semicolon.
 	if !p.accept(";") && (f.Entry || p.tok.kind != tokDirective) {
-		p.loc = Loc{}
-		f.Body = p.block()
+		if p.defers && f.Entry {
+			f.Deferred = p.skipBody()
+		}
+		if p.loc = (Loc{}); f.Deferred == nil {
+			f.Body = p.block()
+		}
 	}
 	return f
 }

@@ -191,10 +191,15 @@ func (l *lexer) skipComment() {
 		l.failAt(l.pos(), "comment is not closed")
 		return
 	}
-	comment := l.src[l.off : l.off+n+4]
-	if last := strings.LastIndexByte(comment, '\n'); last >= 0 {
-		l.line += int32(strings.Count(comment, "\n"))
+	l.pass(n + 4)
+}
+
+// pass skips n bytes, and counts their lines.
+func (l *lexer) pass(n int) {
+	text := l.src[l.off : l.off+n]
+	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
+		l.line += int32(strings.Count(text, "\n"))
 		l.lineStart = l.off + last + 1
 	}
-	l.off += len(comment)
+	l.off += n
 }

@@ -9,7 +9,12 @@ import (
 
 // Parse reads one module. Trailing NULs are ignored. The
 // error is an *Error. The module keeps no reference to src.
-func Parse(src []byte) (*Module, error) {
+func Parse(src []byte) (*Module, error) { return parse(src, false) }
+
+// ParseDeclarations is Parse that leaves the bodies of kernels [Deferred], where it can.
+func ParseDeclarations(src []byte) (*Module, error) { return parse(src, true) }
+
+func parse(src []byte, defers bool) (*Module, error) {
 	if len(src) > MaxSourceBytes {
 		return nil, Pos{1, 1}.Errorf("the text is %d bytes long; the limit is %d", len(src), MaxSourceBytes)
 	}
@@ -17,6 +22,7 @@ func Parse(src []byte) (*Module, error) {
 	p := parser{
 		lexer:  lexer{src: string(src), line: 1},
 		module: &Module{AddressSize: 64, Files: make(map[int32]string)},
+		defers: defers,
 	}
 	p.next()
 	p.header()
@@ -32,9 +38,11 @@ func Parse(src []byte) (*Module, error) {
 type parser struct {
 	lexer
 	module *Module
+	defers bool
 	depth  int
 	loc    Loc
 	inlining
+	expanded int // the variables in memory that ranges have declared
 
 	// Instructions and operands are carved from slabs: there are very many.
 	instructions []Instruction

@@ -1,6 +1,9 @@
 package syntax
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // variables reads a declaration of one or more names, up to its semicolon.
 func (p *parser) variables(linkage Linkage) []*Variable {
@@ -11,9 +14,26 @@ func (p *parser) variables(linkage Linkage) []*Variable {
 		if p.accept("=") {
 			p.initializers(v)
 		}
-		vars = append(vars, v)
+		vars = p.appendExpanded(vars, v)
 	}
 	p.expect(";")
+	return vars
+}
+
+// appendExpanded appends v, or the variables of a range such as %P<2>. Only registers stay a range.
+func (p *parser) appendExpanded(vars []*Variable, v *Variable) []*Variable {
+	if v.Count == 0 || v.Space == Reg {
+		return append(vars, v)
+	}
+	if p.expanded += v.Count; p.expanded > len(p.src)+MaxNesting {
+		p.failAt(v.Pos, "the ranges up to %s declare %d variables in memory, more than the text could use", v.Name, p.expanded)
+		return vars
+	}
+	for i := range v.Count {
+		one := *v
+		one.Name, one.Count = v.Name+strconv.Itoa(i), 0
+		vars = append(vars, &one)
+	}
 	return vars
 }
 
@@ -134,7 +154,9 @@ func (p *parser) initializers(v *Variable) {
 // returns the number of its outermost elements.
 func (p *parser) aggregate(v *Variable, dims []int64, index int64) int64 {
 	if len(dims) == 0 {
-		v.Init = append(v.Init, p.initializer(index))
+		if index != int64(len(v.Bytes)) || !p.plainByte(v) {
+			v.Init = append(v.Init, p.initializer(index))
+		}
 		return 1
 	}
 	stride := int64(1)
@@ -157,6 +179,19 @@ func (p *parser) aggregate(v *Variable, dims []int64, index int64) int64 {
 	}
 	p.expect("}")
 	return n
+}
+
+// plainByte reads an element of a table, as compilers write millions of, and reports whether it was one.
+func (p *parser) plainByte(v *Variable) bool {
+	if p.tok.kind != tokNumber || p.at(p.off) != ',' || v.Type.Width != 8 || len(p.tok.text) > 1 && p.tok.text[0] == '0' {
+		return false
+	}
+	n, err := strconv.ParseUint(p.tok.text, 10, 8)
+	if err == nil {
+		v.Bytes = append(v.Bytes, byte(n))
+		p.next()
+	}
+	return err == nil
 }
 
 func (p *parser) initializer(index int64) Initializer {
