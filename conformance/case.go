@@ -71,7 +71,7 @@ func Cases() []Case {
 		copyCases(), fillCases(), streamCases(), eventCases(), hostFuncCases(), cancelCases(),
 		memOpCases(), streamAttrCases(), kernelCases(), imageCases(), probes(),
 		moreMemoryCases(), graphCases(), conditionalCases(), tensorMapCases(), arenaCases(), edgeCases(),
-		healthCases(), sweepCases(), cProbes(),
+		bulkCases(), healthCases(), sweepCases(), cProbes(),
 	)
 	slices.SortFunc(all, func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
 	return all

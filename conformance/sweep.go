@@ -16,7 +16,7 @@ import (
 // fixes, and records them all, for comparison with another card or with the simulator.
 // Recordings are compared by question, so a sweep's inputs must never change.
 func sweepCases() []Case {
-	return slices.Concat(arithmeticSweeps(), tensorSweeps(), imageSweeps(), edgeSweeps())
+	return slices.Concat(arithmeticSweeps(), tensorSweeps(), wgmmaSweeps(), boxSweeps(), imageSweeps(), edgeSweeps())
 }
 
 // expect is an assertion that keeps a sweep's message short, however many answers are wrong.

@@ -55,6 +55,10 @@ func sweepMutants() map[string]struct {
 		"arithmetic/video":       {mistaking("vadd4.u32.u32.u32 ", "vadd4.u32.u32.u32.sat ", "vmax2.s32.s32.s32 ", "vmax2.u32.u32.u32 "), "vadd4", "vmax2.s32.s32.s32"},
 		"tensor/dense":           {mistaking(".f32.bf16.bf16.", ".f32.f16.f16.", ".s32.s8.u8.", ".s32.u8.u8."), "bf16", "s8.u8"},
 		"tensor/sparse":          {mistaking(".f32.bf16.bf16.", ".f32.f16.f16.", "0x44444444", "0xeeeeeeee"), "bf16", "f16.f16"},
+		"wgmma/dense":            {mistaking(".f32.bf16.bf16 ", ".f32.f16.f16 "), "bf16", "bf16"},
+		"wgmma/sparse":           {mistaking("%r4, 1", "%r4, 0"), "%r4, 1", "%r4, 1"},
+		"box/tiled":              {mistaking("[tile+128]", "[tile+0]"), "shared:128", "shared:128"},
+		"box/im2col":             {mistaking("[bar], {1, 2}", "[bar], {2, 1}"), "offsets:[1 2]", "offsets:[1 2]"},
 		"texture/addressing": {sampling(func(d *cu.TextureDesc, _ *cu.ViewDesc) {
 			if d.Address[0] == cu.AddressMirror {
 				d.Address[0] = cu.AddressWrap
@@ -136,7 +140,7 @@ func TestPtxasTakesTheSweeps(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sweep.ptx")
 	for ptx := range modules {
 		require.NoError(t, os.WriteFile(path, []byte(ptx), 0o600))
-		out, err := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90", "-o", path+".cubin", path).CombinedOutput()
+		out, err := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90a", "-o", path+".cubin", path).CombinedOutput()
 		assert.NoError(t, err, "%.600s", out)
 	}
 }
