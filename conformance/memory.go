@@ -132,6 +132,15 @@ func memoryCases() []Case {
 				assert.Equal(t, on, must(t.gpu.PointerInfo(ptr)).SyncMemOps)
 			}
 		}),
+		rule("memory/pointer/label-range", "the label of a range leaves that of its allocation alone, and the range must lie in it", contract, func(t *scene) {
+			ptr := t.alloc(4096)
+			ok(t.gpu.LabelMemory(ptr, "arena"))
+			ok(t.gpu.LabelRange(ptr.Add(96), 4000, "keys"))
+			assert.Equal(t, "arena", must(t.gpu.PointerInfo(ptr.Add(96))).Label)
+			t.invalid(t.gpu.LabelRange(ptr.Add(96), 4001, "keys"), "past the end")
+			t.invalid(t.gpu.LabelRange(ptr, 0, "keys"), "empty")
+			t.invalid(t.gpu.LabelRange(wild, 4, "keys"), "wild")
+		}),
 		rule("memory/pointer/label", "a label belongs to its allocation, and ends with it", contract, func(t *scene) {
 			ptr, buf := t.alloc(4096), t.pinned(make([]byte, 64))
 			ok(t.gpu.LabelMemory(ptr.Add(100), "weights"))

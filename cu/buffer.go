@@ -78,10 +78,11 @@ func checkSlice(op string, open bool, lo, hi, n int) error {
 // Buffer is device memory that holds elements of type T. Once it is closed, work that
 // names it is [ErrInvalidHandle].
 type Buffer[T any] struct {
-	mem  *deviceMemory
-	ptr  DevicePtr
-	len  int
-	view bool
+	mem *deviceMemory
+	ptr DevicePtr
+	len int
+	// view says that it does not own its memory, and slice that it came from Slice.
+	view, slice bool
 }
 
 // deviceMemory is shared by a buffer and its slices.
@@ -186,15 +187,34 @@ func (b *Buffer[T]) Slice(lo, hi int) (*Buffer[T], error) {
 	if err := checkSlice("Buffer.Slice", b.Ptr() != 0, lo, hi, b.Len()); err != nil {
 		return nil, err
 	}
-	return &Buffer[T]{mem: b.mem, ptr: b.ptr.Add(lo * sizeOf[T]()), len: hi - lo, view: true}, nil
+	return &Buffer[T]{mem: b.mem, ptr: b.ptr.Add(lo * sizeOf[T]()), len: hi - lo, view: true, slice: true}, nil
 }
 
-// SetLabel names the allocation, as [Context.LabelMemory] does.
+// SetLabel names the allocation, as [Context.LabelMemory] does. Of a slice, or of a [BufferAt]
+// that is not a whole allocation, it names only those elements, as [Context.LabelRange] does.
 func (b *Buffer[T]) SetLabel(label string) error {
 	if b.Ptr() == 0 {
 		return errorf("Buffer.SetLabel", ErrInvalidHandle, "the buffer is nil or closed")
 	}
+	part := b.slice
+	if b.view && !part {
+		in, err := b.mem.gpu.PointerInfo(b.ptr)
+		if err != nil {
+			return err
+		}
+		part = in.Base != b.ptr || b.Size() < in.Bytes
+	}
+	if part {
+		return labelSlice(b.mem.gpu, b.ptr, b.Size(), label)
+	}
 	return b.mem.gpu.LabelMemory(b.ptr, label)
+}
+
+func labelSlice(gpu Context, ptr DevicePtr, bytes int, label string) error {
+	if bytes == 0 {
+		return nil
+	}
+	return gpu.LabelRange(ptr, bytes, label)
 }
 
 // Upload copies src to the start of b and waits, as [Stream.Upload] does. A src

@@ -80,6 +80,10 @@ type Context interface {
 	// LabelMemory names the allocation that holds ptr. It fails as PointerInfo
 	// does.
 	LabelMemory(ptr DevicePtr, label string) error
+	// LabelRange names some bytes of an allocation in the simulator's findings, and leaves
+	// [PointerInfo.Label] alone. An empty label takes the name away. It fails as PointerInfo
+	// does, and with [ErrInvalidValue] if bytes is below 1 or passes the allocation's end.
+	LabelRange(ptr DevicePtr, bytes int, label string) error
 	// NewArena says that an allocator of the program's own hands out bytes at ptr. They
 	// must lie in one allocation, or in one reservation that is mapped at ptr, and in no
 	// other arena: anything else is [ErrInvalidValue].

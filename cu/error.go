@@ -25,13 +25,21 @@ func (e *Error) Error() string {
 		b.WriteString(e.Op + ": ")
 	}
 	b.WriteString(e.Code.String())
-	if e.Cause != nil {
+	if e.Cause != nil && !e.repeatsCause() {
 		b.WriteString(": " + e.Cause.Error())
 	}
 	if e.Detail != "" {
 		b.WriteString(": " + e.Detail)
 	}
 	return b.String()
+}
+
+// repeatsCause reports whether the detail already says all that the cause does.
+func (e *Error) repeatsCause() bool {
+	if inner, ok := e.Cause.(*Error); ok && inner.Code == e.Code { //nolint:errorlint // a wrapped one has more to say
+		return strings.Contains(e.Detail, inner.Detail)
+	}
+	return strings.Contains(e.Detail, e.Cause.Error())
 }
 
 // Unwrap returns the code, and the cause if there is one.

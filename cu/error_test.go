@@ -51,3 +51,17 @@ func TestUnimplementedMethodsSaySo(t *testing.T) {
 	require.ErrorIs(t, err, cu.ErrNotSupported)
 	require.ErrorContains(t, err, "MemOps")
 }
+
+func TestAnErrorGivesItsReasonOnce(t *testing.T) {
+	cause, inner := errors.New("no PTX"), &cu.Error{Code: cu.ErrInvalidValue, Detail: "too long"}
+	for want, err := range map[string]*cu.Error{
+		"no PTX: only cubins":  {Cause: cause, Detail: "only cubins"},
+		"the image has no PTX": {Cause: cause, Detail: "the image has no PTX"},
+		"no PTX":               {Cause: cause},
+		"copy 2: too long":     {Cause: inner, Detail: "copy 2: too long"},
+	} {
+		err.Code = cu.ErrInvalidValue
+		assert.EqualError(t, err, "CUDA_ERROR_INVALID_VALUE: "+want)
+		assert.ErrorIs(t, err, err.Cause)
+	}
+}

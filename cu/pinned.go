@@ -3,6 +3,7 @@ package cu
 // Pinned is a [HostBuffer] that holds elements of type T. [Copy] moves them to and
 // from a [Buffer] without waiting.
 type Pinned[T any] struct {
+	gpu      Context
 	buf      HostBuffer
 	off, len int
 	view     bool
@@ -27,7 +28,7 @@ func newPinned[T any](op string, gpu Context, n int, alloc func(bytes int) (Host
 	if err != nil {
 		return nil, err
 	}
-	return &Pinned[T]{buf: buf, len: n}, nil
+	return &Pinned[T]{gpu: gpu, buf: buf, len: n}, nil
 }
 
 func (*Pinned[T]) holds(T) {}
@@ -79,13 +80,16 @@ func (p *Pinned[T]) Slice(lo, hi int) (*Pinned[T], error) {
 	if err := checkSlice("Pinned.Slice", p.Ptr() != 0, lo, hi, p.Len()); err != nil {
 		return nil, err
 	}
-	return &Pinned[T]{buf: p.buf, off: p.off + lo, len: hi - lo, view: true}, nil
+	return &Pinned[T]{gpu: p.gpu, buf: p.buf, off: p.off + lo, len: hi - lo, view: true}, nil
 }
 
-// SetLabel names the allocation.
+// SetLabel names the allocation. Of a slice it names only those elements, as [Context.LabelRange] does.
 func (p *Pinned[T]) SetLabel(label string) error {
 	if p.Ptr() == 0 {
 		return errorf("Pinned.SetLabel", ErrInvalidHandle, "the buffer is nil or closed")
+	}
+	if p.view {
+		return labelSlice(p.gpu, p.Ptr(), p.Size(), label)
 	}
 	p.buf.SetLabel(label)
 	return nil

@@ -271,6 +271,12 @@ func (UnimplementedContext) LabelMemory(DevicePtr, string) (err error) {
 	return
 }
 
+// LabelRange is not implemented.
+func (UnimplementedContext) LabelRange(DevicePtr, int, string) (err error) {
+	err = unimplemented("Context.LabelRange")
+	return
+}
+
 // NewArena is not implemented.
 func (UnimplementedContext) NewArena(DevicePtr, int, ArenaConfig) (_ Arena, err error) {
 	err = unimplemented("Context.NewArena")

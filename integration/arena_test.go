@@ -20,8 +20,8 @@ func TestOneCProgramDeclaresItsPiecesOnTheSimulatorAndOnACard(t *testing.T) {
 	simulator := testlib.Using(testlib.Libcuda(t), "CUTWIN_REPORT=")
 	for bug, want := range map[string]string{
 		"none":      `^$`,
-		"overrun":   `^cutwin: out-of-bounds: .*1001 bytes.* piece "first".*\n.*\n.*arena "heap", declared in call \d+ \(cutwinArenaDeclare\)\n.*\n$`,
-		"stale":     `^cutwin: use-after-free: .*piece "first".*\n.*\n.*returned on stream 1 in call \d+ \(cutwinArenaReturnOn\)\n.*\n$`,
+		"overrun":   `^cutwin: out-of-bounds: .*1001 bytes.* piece "first".*\n.*\n.*arena "heap", declared in call \d+ \(cutwinArenaDeclare\) at .*\n.*\n$`,
+		"stale":     `^cutwin: use-after-free: .*piece "first".*\n.*\n.*returned on stream 1 in call \d+ \(cutwinArenaReturnOn\) at .*\n.*\n$`,
 		"unordered": `(?s)^cutwin: race: .*piece "second".*piece "first"`,
 	} {
 		_, stderr := testlib.Run(t, simulator, program, bug)

@@ -328,6 +328,20 @@ func (mr *MockContextMockRecorder) LabelMemory(ptr, label any) *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "LabelMemory", reflect.TypeOf((*MockContext)(nil).LabelMemory), ptr, label)
 }
 
+// LabelRange mocks base method.
+func (m *MockContext) LabelRange(ptr cu.DevicePtr, bytes int, label string) error {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "LabelRange", ptr, bytes, label)
+	ret0, _ := ret[0].(error)
+	return ret0
+}
+
+// LabelRange indicates an expected call of LabelRange.
+func (mr *MockContextMockRecorder) LabelRange(ptr, bytes, label any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "LabelRange", reflect.TypeOf((*MockContext)(nil).LabelRange), ptr, bytes, label)
+}
+
 // Limit mocks base method.
 func (m *MockContext) Limit(limit cu.Limit) (int, error) {
 	m.ctrl.T.Helper()

@@ -129,6 +129,15 @@ func (c *gpuContext) LabelMemory(ptr cu.DevicePtr, text string) error {
 	return nil
 }
 
+// LabelRange keeps nothing, since a card has no findings.
+func (c *gpuContext) LabelRange(ptr cu.DevicePtr, bytes int, _ string) error {
+	info, err := c.PointerInfo(ptr)
+	if offset := int(ptr - info.Base); err == nil && (bytes < 1 || bytes > info.Bytes-offset) {
+		return errorf("Context.LabelRange", cu.ErrInvalidValue, "%d bytes at offset %d are no range of an allocation of %d", bytes, offset, info.Bytes)
+	}
+	return err
+}
+
 // pinned is memory that the CPU and devices can address.
 type pinned struct {
 	host uintptr

@@ -71,8 +71,44 @@ type Finding struct {
 	// Message says what happened, who did it, and what to change. It is for people.
 	Message string `json:"message"`
 	// Labels are those of the handles and memory that it is about, and the names of its
-	// kernels and devices.
+	// devices, shared variables and kernels. A kernel of C++ has several, from its symbol to its bare name.
 	Labels []string `json:"labels,omitempty"`
+	// Stacks are those of the calls that the message names, in its order. The sides of a race come first.
+	// A graph's node is followed by its graph's launch, and two threads of one launch share a stack.
+	Stacks []Stack `json:"stacks,omitempty"`
+}
+
+// Stack says where in the user's program a call of the driver was made.
+type Stack struct {
+	// Action is what the call did to Subject: "submitted", "called", "allocated", "freed" and the like.
+	Action  string `json:"action"`
+	Subject string `json:"subject"`
+	// Call and Number name a call from C.
+	Call   string `json:"call,omitempty"`
+	Number uint64 `json:"number,omitempty"`
+	// Frames holds up to four of the user's, from the innermost.
+	Frames []Frame `json:"frames,omitempty"`
+}
+
+// Frame is one call in a [Stack]. What is not known is zero.
+type Frame struct {
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	// Object is the program or library that holds machine code with no lines, and Offset the call's address in it.
+	Object string `json:"object,omitempty"`
+	Offset uint64 `json:"offset,omitempty"`
+}
+
+func stacksOf(f *report.Finding) (all []Stack) {
+	for _, m := range f.Mentions() {
+		s := Stack{Action: m.Verb, Subject: m.Subject, Call: m.Call().Name, Number: m.Call().Number}
+		for _, frame := range m.Frames() {
+			s.Frames = append(s.Frames, Frame(frame))
+		}
+		all = append(all, s)
+	}
+	return all
 }
 
 func (f Finding) String() string {

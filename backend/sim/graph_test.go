@@ -83,7 +83,7 @@ func TestAMissingEdgeNamesBothNodes(t *testing.T) {
 
 		r.launchGraph(unordered, 2)
 		assert.Regexp(t, `^nothing orders two accesses to bytes 0 to 3 of buffer "data"
-  written by fill on node "produce" of graph "step" \(launched at graph_test.go:\d+\), submitted at graph_test.go:\d+
+  written by fill on node "produce" of graph "step" \(launched at graph_test.go:\d+ .*\), submitted at graph_test.go:\d+ .*
   read by copy on node "consume" of graph "step" .*
 .*
   help: add an edge between node "produce" and node "consume"`, r.foundOne(sim.Race))

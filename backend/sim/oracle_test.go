@@ -145,7 +145,7 @@ func newOracle(t *testing.T, seed uint64, opts ...sim.Option) *oracle {
 	}
 	var x simext.Extension
 	require.True(t, o.drv.As(&x))
-	x.NameCalls(func() (string, uint64) { return "step", *o.call })
+	x.NameCalls(func() (string, uint64, simext.Stack) { return "step", *o.call, nil })
 	o.mem = o.words("", make([]uint32, oracleBytes/4)...)
 	o.texels = o.array("", cu.ArrayDesc{Width: oracleWidth, Height: oracleHeight, Format: cu.FormatUint8, Channels: 1, Flags: cu.ArraySurface})
 	o.onto = o.surface(o.texels)

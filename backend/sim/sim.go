@@ -71,7 +71,7 @@ func wanted(checks []Kind) []report.Kind {
 }
 
 func emit(c *config, f *report.Finding) {
-	found := Finding{Kind: Kind(f.Kind), Warning: f.Warning, Message: f.String(), Labels: f.Labels()}
+	found := Finding{Kind: Kind(f.Kind), Warning: f.Warning, Message: f.String(), Labels: f.Labels(), Stacks: stacksOf(f)}
 	if len(c.reports) == 0 {
 		c.log(found.String())
 	}

@@ -32,7 +32,7 @@ func (c call) finish(err error) cu.Result {
 	if errors.Is(err, backend.Stalled) {
 		code = cu.ErrLaunchTimeout
 	}
-	name, _ := process.CurrentCall() // which may be the runtime's
+	name, _, _ := process.CurrentCall() // which may be the runtime's
 	errorLog.add(fmt.Sprintf("%s returned %v: %s", name, code, detailOf(err)))
 	return code
 }

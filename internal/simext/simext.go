@@ -34,7 +34,7 @@ type Extension interface {
 	// NameCalls makes reports give the name and number of a call from C in place of a
 	// source line. current returns those of the calling thread's call, or the number 0.
 	// Call it before any other use of the simulator.
-	NameCalls(current func() (name string, number uint64))
+	NameCalls(current func() (name string, number uint64, stack Stack))
 	// Unattended says that nobody will see a hang, so a wait that cannot be cancelled fails
 	// when no goroutine looks able to end it. Call it before any other use of the simulator.
 	Unattended()

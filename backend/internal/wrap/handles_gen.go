@@ -45,6 +45,7 @@ var params = map[string][]string{
 	"Context.PointerInfo":          {"ptr"},
 	"Context.SetSyncMemOps":        {"ptr", "on"},
 	"Context.LabelMemory":          {"ptr", "label"},
+	"Context.LabelRange":           {"ptr", "bytes", "label"},
 	"Context.NewArena":             {"ptr", "bytes", "config"},
 	"Context.Granularity":          {"config"},
 	"Context.NewPhysical":          {"bytes", "config"},
@@ -584,6 +585,15 @@ func (w *wrappedContext) LabelMemory(a0 cu.DevicePtr, a1 string) (err error) {
 	c := w.begin("Context.LabelMemory", a0, a1)
 	if c.Err == nil {
 		c.Err = w.Context.LabelMemory(inward(w.layer, a0), a1)
+	}
+	err = c.end()
+	return
+}
+
+func (w *wrappedContext) LabelRange(a0 cu.DevicePtr, a1 int, a2 string) (err error) {
+	c := w.begin("Context.LabelRange", a0, a1, a2)
+	if c.Err == nil {
+		c.Err = w.Context.LabelRange(inward(w.layer, a0), a1, a2)
 	}
 	err = c.end()
 	return

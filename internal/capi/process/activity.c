@@ -86,6 +86,7 @@ void cw_begin_call(const char *name) {
 	static _Atomic uint64_t calls;
 	if (!self.listed)
 		list();
+	cw_take_stack(name);
 	int64_t tick = now();
 	if (tick != LOAD(self.began)) {
 		cw_mend_signal_stack();

@@ -7,7 +7,7 @@ package process
 /*
 // Go has made our thread-local storage static anyway, and this is the fast way to it.
 #cgo CFLAGS: -ftls-model=initial-exec
-#cgo LDFLAGS: -Wl,--wrap=pthread_create
+#cgo LDFLAGS: -Wl,--wrap=pthread_create -static-libgcc
 #include <stdio.h>
 #include <stdlib.h>
 #include "process.h"

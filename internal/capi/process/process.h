@@ -6,6 +6,17 @@
 
 #pragma GCC visibility push(hidden)
 
+// The return addresses of a call, from the innermost. Libraries such as Thrust put many before the user's.
+enum { CW_MOST_FRAMES = 32 };
+struct cw_stack {
+	int depth;
+	uintptr_t pcs[CW_MOST_FRAMES];
+};
+
+// cw_take_stack notes those of the named call, which cw_stack returns until this thread's next. That may be NULL.
+void cw_take_stack(const char *name);
+const struct cw_stack *cw_stack(void);
+
 // A call of the simulator. They are numbered from 1, in the order in which they begin.
 struct cw_call {
 	const char *name;

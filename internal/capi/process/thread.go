@@ -11,6 +11,13 @@ static __thread int32_t capture_mode;
 
 static uint64_t get_capture_thread(void) { return capture_thread ? capture_thread : (capture_thread = ++last_capture_thread); }
 static int32_t *get_capture_mode(void) { return &capture_mode; }
+
+struct traced_call {
+	struct cw_call call;
+	const struct cw_stack *stack;
+};
+
+static struct traced_call traced_call(void) { return (struct traced_call){cw_call(), cw_stack()}; }
 */
 import "C"
 
@@ -20,14 +27,19 @@ import (
 
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/capi/procfs"
+	"github.com/cutwin/cutwin/internal/simext"
+	"github.com/cutwin/cutwin/internal/symbol"
 )
 
 // An export runs on its caller's thread, so the next three are about the caller.
 
 // CurrentCall returns this thread's call, whose number is 0 if there is none.
-func CurrentCall() (name string, number uint64) {
-	c := C.cw_call()
-	return C.GoString(c.name), uint64(c.number)
+func CurrentCall() (name string, number uint64, stack simext.Stack) {
+	c := C.traced_call()
+	if c.call.number != 0 && c.stack != nil {
+		stack = symbol.Intern(unsafe.Slice((*byte)(unsafe.Pointer(&c.stack.pcs)), int(c.stack.depth)*C.sizeof_uintptr_t))
+	}
+	return C.GoString(c.call.name), uint64(c.call.number), stack
 }
 
 // CaptureMode returns where this thread keeps its mode of stream capture.

@@ -50,7 +50,7 @@ func play(t *testing.T, program func(*scene), fixed bool, judge func(t *testing.
 			cutest.Ignore(t, kind)
 		}
 		g := newScene(t, drv, fixed)
-		program(g)
+		g.perform(program)
 		g.strike()
 		g.may(drv.Close())
 		judge(t, strings.HasSuffix(t.Name(), "=late"), cutest.Findings(t))

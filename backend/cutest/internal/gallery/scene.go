@@ -56,6 +56,9 @@ func newScene(t *testing.T, drv cu.Driver, fixed bool) *scene {
 	return g
 }
 
+// perform keeps the lines of the test that runs a program out of its stacks.
+func (g *scene) perform(program func(*scene)) { program(g) }
+
 // strike closes the props, which fails after a fault or a deadlock.
 func (g *scene) strike() {
 	for _, prop := range slices.Backward(g.props) {

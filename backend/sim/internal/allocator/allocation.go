@@ -41,6 +41,7 @@ type Allocation struct {
 	// freeing is set by the call that frees it in stream order.
 	freeing bool
 	hints   *managed.Hints
+	slices  map[slice]string
 }
 
 // newAllocation returns memory that the user's current call makes, for the caller to track.

@@ -19,7 +19,7 @@ var causes = [...]struct {
 }{
 	effect.OutOfBounds:       {report.OutOfBounds, helpBounds},
 	effect.Misaligned:        {report.Misaligned, "align the address to the size of the access, vector types included"},
-	effect.WildAddress:       {report.OutOfBounds, "pass an address that the driver allocated"},
+	effect.WildAddress:       {report.OutOfBounds, "pass an address that the driver allocated, and check the index for an overflow or a wrong sign"},
 	effect.UnmappedAddress:   {report.OutOfBounds, "map memory there and set its access first"},
 	effect.FreedAddress:      {report.UseAfterFree, helpFreed},
 	effect.NoAccess:          {report.OutOfBounds, "give this device access to the memory, or copy it"},
@@ -36,7 +36,7 @@ func (c *Checker) fault(a *effect.Actor, f *effect.Fault) {
 		c.reportClosed(a, f.Region)
 		return
 	case effect.StuckBarrier:
-		c.Log.Add(report.New(report.Barrier, a.Title(), "%v", f.What).Line("in %v", a).Line("at %v", f.At.Describe()).Help(helpBarrier))
+		c.Log.Add(report.New(report.Barrier, a.Symbol(), "%v", f.What).Line("in %v", a).Line("at %v", f.At.Describe()).Help(helpBarrier))
 		return
 	case effect.StarvedBarrier:
 		c.miscounted(a, f.What, f.At, f.Copy)

@@ -23,7 +23,7 @@ type threadRace struct {
 type dispute = *threadRace
 
 // Blocks implements [effect.Sink].
-func (c *Checker) Blocks(a *effect.Actor, later func(func()), find func(addr uint64, n int) effect.Span) effect.BlockSinks {
+func (c *Checker) Blocks(a *effect.Actor, later func(func()), in effect.Addresses) effect.BlockSinks {
 	var kinds block.Kind
 	for _, k := range [...]struct {
 		report report.Kind
@@ -36,21 +36,21 @@ func (c *Checker) Blocks(a *effect.Actor, later func(func()), find func(addr uin
 			kinds |= k.block
 		}
 	}
-	return block.New(kinds, func(f block.Finding) { later(func() { c.inLaunch(a, f, find) }) })
+	return block.New(kinds, func(f block.Finding) { later(func() { c.inLaunch(a, f, in) }) })
 }
 
-func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, find func(addr uint64, n int) effect.Span) {
+func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, in effect.Addresses) {
 	switch f.Kind {
 	case block.Assumed:
 		c.assume(hb.Bound(f.Detail))
 	case block.GlobalRace:
-		c.withinLaunch = append(c.withinLaunch, threadRace{f, a, find(f.Access.Address, f.Access.Size)})
+		c.withinLaunch = append(c.withinLaunch, threadRace{f, a, in.BytesAt(f.Access.Address, f.Access.Size)})
 	case block.Disputed:
 		for _, each := range f.Races {
-			c.noteDispute(&threadRace{each, a, find(each.Access.Address, each.Access.Size)})
+			c.noteDispute(&threadRace{each, a, in.BytesAt(each.Access.Address, each.Access.Size)})
 		}
 	case block.RegisterRace:
-		c.Log.Add(report.New(report.RegisterRace, a.Title(), "an accumulator is read before the wait for its wgmma").
+		c.Log.Add(report.New(report.RegisterRace, a.Symbol(), "an accumulator is read before the wait for its wgmma").
 			Line("in %v", a).Line("written by the wgmma of %v", f.Other.Describe()).Line("read by %v", f.Describe()).
 			Help("commit the wgmma's group, and put a wgmma.wait_group that covers it before the read"))
 	case block.Barrier:
@@ -58,7 +58,7 @@ func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, find func(addr uint
 			c.miscounted(a, effect.Textf("%s, so it ends too soon", f.Detail), &f.Location, f.Other)
 			return
 		}
-		r := report.New(report.Barrier, a.Title(), "some threads of a block never reach a barrier: %s", f.Detail).
+		r := report.New(report.Barrier, a.Symbol(), "some threads of a block never reach a barrier: %s", f.Detail).
 			Line("in %v", a).Line("reached by %v", f.Describe())
 		if f.Other != nil {
 			r.Line("not by %v", f.Other.Describe())
@@ -66,26 +66,33 @@ func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, find func(addr uint
 		c.Log.Add(r.Help(helpBarrier))
 	case block.SharedRace:
 		if f.Exits {
-			c.Log.Add(report.New(report.SharedRace, a.Title(), "a block may exit while another uses its shared memory").
+			c.Log.Add(report.New(report.SharedRace, a.Symbol(), "a block may exit while another uses its shared memory").
 				Line("in %v", a).Line("used by %v", f.Other.Describe()).Line("left by %v", f.Describe()).
 				Help("put the cluster's barrier before the exit, after the waits for any copies between the blocks"))
 			return
 		}
-		r := report.New(report.SharedRace, a.Title(), "nothing orders two accesses to shared memory at %#x", f.Access.Address)
+		r := report.New(report.SharedRace, a.Symbol(), "nothing orders two accesses to %v", sharedBytes(in, f.Access))
 		c.Log.Add(bothSides(r, a, &f).Help(missingLink(&f)))
 	default:
-		c.Log.Add(report.New(report.Uninitialized, a.Title(), "nothing has written %s of shared memory at %#x", effect.Count(f.Access.Size, "byte"), f.Access.Address).
+		c.Log.Add(report.New(report.Uninitialized, a.Symbol(), "nothing has written %v", sharedBytes(in, f.Access)).
 			Line("read by %v", a).Line("in %v", f.Describe()).Help("store to it, then pass a barrier: shared memory is not cleared"))
 	}
 }
 
 // miscounted reports a phase of an mbarrier that expects the wrong number of bytes.
 func (c *Checker) miscounted(a *effect.Actor, what effect.Text, expecter, copier *effect.Location) {
-	r := report.New(report.Barrier, a.Title(), "%v", what).Line("in %v", a).Line("counted by %v", expecter.Describe())
+	r := report.New(report.Barrier, a.Symbol(), "%v", what).Line("in %v", a).Line("counted by %v", expecter.Describe())
 	if copier != nil {
 		r.Line("copied by %v", copier.Describe())
 	}
 	c.Log.Add(r.Help("expect the bytes of all the phase's copies: each box whole, also at the tensor's edge, and each multicast that reaches the block"))
+}
+
+func sharedBytes(in effect.Addresses, a *block.Access) effect.Text {
+	if name, offset, size := in.SharedAt(a.Address); offset >= 0 && offset < size {
+		return effect.BytesOf(name, offset, min(offset+a.Size, size))
+	}
+	return effect.Textf("%s of shared memory at %#x", effect.Count(a.Size, "byte"), a.Address)
 }
 
 func (c *Checker) assume(past hb.Bound) {
@@ -157,7 +164,7 @@ func (c *Checker) reportThreads(x *threadRace, readBy *effect.Actor) {
 	if r != nil {
 		what = r.Bytes(lo, hi)
 	}
-	f := bothSides(report.New(report.GlobalRace, x.kernel.Title(), "nothing orders two threads' accesses to %v", what), x.kernel, &x.Finding)
+	f := bothSides(report.New(report.GlobalRace, x.kernel.Symbol(), "nothing orders two threads' accesses to %v", what), x.kernel, &x.Finding)
 	if readBy != nil {
 		f.Line("the values differ, and the one that was left is read by %v", readBy)
 	}

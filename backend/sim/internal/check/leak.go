@@ -55,9 +55,9 @@ func leaked(end, key string, group []Leak) *report.Finding {
 	}
 	f := report.New(report.Leak, key, "%v is still open when %s ends", first.Name, end)
 	if f.Warning = total == 0 || end == EndOfProgram; total == 0 {
-		f.Line("it holds no memory%s", first.Made.Phrase("made"))
+		f.Line("it holds no memory%s", first.Made.Did("made", first.Name))
 	} else {
-		f.Line("it holds %s%s", effect.Count(first.Bytes, "byte"), first.Made.Phrase("allocated"))
+		f.Line("it holds %s%s", effect.Count(first.Bytes, "byte"), first.Made.Did("allocated", first.Name))
 	}
 	if n := len(group) - 1; n > 0 && total > 0 {
 		f.Line("so are %d more like it, with %s in all", n, effect.Count(total, "byte"))

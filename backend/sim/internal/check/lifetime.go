@@ -96,6 +96,6 @@ func (c *Checker) reportFreed(a *effect.Actor, r *effect.Region, kind shadow.Kin
 // reportClosed reports that a uses a texture or surface that the host has closed.
 func (c *Checker) reportClosed(a *effect.Actor, object *effect.Region) {
 	c.Log.Add(report.New(report.UseAfterFree, a.Key()+object.Key(), "%v was closed before a kernel that uses it had ended", object.Name).
-		Line("used by %v", a).Line("%v%s%s", object.Name, object.Made.Phrase("made"), object.Freed.Phrase("closed")).
+		Line("used by %v", a).Line("%v%s%s", object.Name, object.Made.Did("made", object.Name), object.Freed.Did("closed", object.Name)).
 		Help("closing a texture or surface does not wait: synchronize the stream first"))
 }

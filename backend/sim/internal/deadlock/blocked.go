@@ -69,7 +69,7 @@ func (d *Detector) mayHelp(x *implicitWait, head *sched.Op) bool {
 }
 
 func (d *Detector) reportBlocked(x *implicitWait, stuck, op *exec.Op) {
-	d.Log.Add(report.New(report.WaitOrder, x.call+x.at.Line()+op.Key(), "%s waits for work that another thread submitted only after it began%s", x.call, x.at.Phrase("called")).
+	d.Log.Add(report.New(report.WaitOrder, x.call+x.at.Line()+op.Key(), "%s waits for work that another thread submitted only after it began%s", x.call, called(x.at, x.call)).
 		Line("it waits for %v", stuck).Line("which is released by %v", op).
 		Help("submit that work first, or make this call later: on a card it can hold up the other thread's calls while it waits, and then hangs"))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
+	"github.com/cutwin/cutwin/backend/sim/internal/site"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -48,8 +49,12 @@ func (d *Detector) diagnose(targets []*sched.Op) (cause effect.Text, help string
 	return cause, reorder
 }
 
-func (d *Detector) describe(what string, targets []*sched.Op) effect.Text {
-	return effect.Textf("%s%s%v", what, d.Machine.Here().Phrase("called"), d.queues(targets))
+func called(at site.Site, call string) site.Mention {
+	return site.Mention{Site: at, Verb: "called", Subject: call}
+}
+
+func (d *Detector) describe(call, what string, targets []*sched.Op) effect.Text {
+	return effect.Textf("%s%s%v", what, called(d.Machine.Here(), call), d.queues(targets))
 }
 
 func (d *Detector) queues(targets []*sched.Op) effect.Text {
@@ -70,7 +75,7 @@ func stalledFor(waited time.Duration) string {
 // deadlock reports that a wait cannot end, and returns the error of its call.
 func (d *Detector) deadlock(w Wait, what string) error {
 	cause, help := d.diagnose(w.Targets)
-	text := d.describe(what, w.Targets).Addf("%v", cause)
+	text := d.describe(w.Call, what, w.Targets).Addf("%v", cause)
 	if w.Implicit {
 		text = text.Addf("\n  %s waits for all work in the context, as it does on a card", w.Call)
 	}

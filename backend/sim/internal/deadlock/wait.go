@@ -86,7 +86,7 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 			return d.deadlock(w, stalledFor(d.Stall))
 		case !told:
 			told = true
-			d.Machine.Log(fmt.Sprintf("still waiting: %s %v", w.Call, d.describe(stalledFor(d.Stall), w.Targets)))
+			d.Machine.Log(fmt.Sprintf("still waiting: %s %v", w.Call, d.describe(w.Call, stalledFor(d.Stall), w.Targets)))
 		}
 		patience = d.Stall
 	}

@@ -136,7 +136,7 @@ func (d *Detector) CheckFirstUse(c *exec.Context, call string, kernel effect.Ker
 	}
 	if at := d.Machine.Here(); stuck != nil {
 		d.Log.Add(report.New(report.WaitOrder, string(kernel)+at.Line(), "%v is first used while a stream waits for something that is not yet submitted", kernel).
-			Line("used by %s%s", call, at.Phrase("called")).Line("the wait is %v", stuck).
+			Line("used by %s%s", call, called(at, call)).Line("the wait is %v", stuck).
 			Help("load the function before the first wait: a card can wait for all streams before it loads a kernel, and then hangs"))
 	}
 }

@@ -109,10 +109,10 @@ func (x extension) MayBePageable(ptr cu.DevicePtr) bool {
 	return ptr >= 4096 && !memory.IsDeviceAddr(uint64(ptr)) && freed == nil
 }
 
-func (x extension) NameCalls(current func() (name string, number uint64)) {
+func (x extension) NameCalls(current func() (name string, number uint64, stack simext.Stack)) {
 	x.drv.Caller = func() site.Call {
-		name, number := current()
-		return site.Call{Name: name, Number: number}
+		name, number, stack := current()
+		return site.Call{Name: name, Number: number, Stack: stack}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/graph"
+	"github.com/cutwin/cutwin/backend/sim/internal/site"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/simext"
 )
@@ -66,6 +67,11 @@ func (n *runningNode) String() string {
 		text += " (" + strings.TrimPrefix(at, ", ") + ")"
 	}
 	return text
+}
+
+// Mentions implements [effect.Mentioner].
+func (n *runningNode) Mentions() []site.Mention {
+	return []site.Mention{n.run.begin.Site.Did("launched", n.node.in)}
 }
 
 // Labels implements [effect.Subject].

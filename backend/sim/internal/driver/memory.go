@@ -100,3 +100,13 @@ func (c *gpuContext) SetSyncMemOps(ptr cu.DevicePtr, on bool) error {
 func (c *gpuContext) LabelMemory(ptr cu.DevicePtr, label string) error {
 	return c.onAllocation("Context.LabelMemory", ptr, func(a *allocator.Allocation) { a.Label.Set(label) })
 }
+
+func (c *gpuContext) LabelRange(ptr cu.DevicePtr, bytes int, label string) error {
+	return c.do("Context.LabelRange", func() error {
+		p, err := c.drv.mem.Resolve(ptr)
+		if err != nil {
+			return err
+		}
+		return p.LabelRange(ptr, bytes, label)
+	})
+}

@@ -68,11 +68,37 @@ func (a *Actor) Title() string {
 	return a.Name
 }
 
-func (a *Actor) String() string {
-	if a.Owner == nil {
-		return a.Name + a.Site.Phrase("called")
+// Symbol is Title for finding duplicates: it is cheap, and never cut short.
+func (a *Actor) Symbol() string {
+	if a.Kernel != nil {
+		return string(*a.Kernel)
 	}
-	return fmt.Sprintf("%s on %v%s", a.Title(), a.Owner, a.Site.Phrase("submitted"))
+	return a.Name
+}
+
+// Mention returns the call that made a.
+func (a *Actor) Mention() site.Mention {
+	m := site.Mention{Site: a.Site, Verb: "called", Subject: a.Name, Turn: uint64(a.Submitted)}
+	if a.Owner != nil {
+		m.Verb, m.Subject = "submitted", fmt.Sprintf("%s on %v", a.Title(), a.Owner)
+	}
+	if a.Kernel != nil {
+		m.Kernel = string(*a.Kernel)
+	}
+	return m
+}
+
+func (a *Actor) String() string {
+	m := a.Mention()
+	return m.Subject + m.String()
+}
+
+// Mentions implements Mentioner.
+func (a *Actor) Mentions() []site.Mention {
+	if owner, ok := a.Owner.(Mentioner); ok {
+		return append([]site.Mention{a.Mention()}, owner.Mentions()...)
+	}
+	return []site.Mention{a.Mention()}
 }
 
 // Labels implements Subject.
@@ -87,7 +113,7 @@ func (a *Actor) Labels() (labels []string) {
 }
 
 // Key is what the actors of one line in a loop have in common, for finding duplicates.
-func (a *Actor) Key() string { return a.Title() + " " + a.Site.Line() + ";" }
+func (a *Actor) Key() string { return a.Symbol() + " " + a.Site.Line() + ";" }
 
 // OrderAdviser is an owner whose work is ordered in a way of its own.
 type OrderAdviser interface {

@@ -167,5 +167,5 @@ type Sink interface {
 	// Blocks returns the sinks for what happens within the blocks of a's kernel, or nil. Those run
 	// on its workers, and hand to later what must wait for the end of the slice. Only that may call find,
 	// whose span has no region if the memory is gone.
-	Blocks(a *Actor, later func(func()), find func(addr uint64, n int) Span) BlockSinks
+	Blocks(a *Actor, later func(func()), in Addresses) BlockSinks
 }

@@ -65,7 +65,7 @@ func (r *Region) Bytes(lo, hi int) Text {
 	if n, ok := r.Name.(RangeNamer); ok {
 		return n.NameRange(lo, hi)
 	}
-	name, start, size := r.part(lo)
+	name, start, size := r.part(lo, hi)
 	return BytesOf(name, lo-start, min(hi-start, size))
 }
 
@@ -74,15 +74,17 @@ func (r *Region) At(offset int) Text {
 	t := Textf("%v (offset %d of %v", r.Addr.Add(offset), offset, r.Name)
 	if name, _, _ := r.partAt(offset); name != nil {
 		t = t.Addf(", in %v", name)
+	} else if name, _ := r.sliceOf(offset, offset+1); name != nil {
+		t = t.Addf(", in %v", name)
 	}
 	return t.Addf(")")
 }
 
 // Origin is the line of a report that says where the memory came from.
 func (r *Region) Origin() Text {
-	t := Textf("%v has %s%s", r.Name, Count(r.Size, "byte"), r.Made.Phrase("allocated"))
+	t := Textf("%v has %s%s", r.Name, Count(r.Size, "byte"), r.Made.Did("allocated", r.Name))
 	if r.Freed != nil {
-		t = t.Addf("%s", r.Freed.Phrase("freed"))
+		t = t.Addf("%s", r.Freed.Did("freed", r.Name))
 	}
 	return t
 }

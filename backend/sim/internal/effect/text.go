@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/cutwin/cutwin/backend/sim/internal/site"
+	"github.com/cutwin/cutwin/internal/cxx"
 )
 
 // Subject is what a report can name: a handle, some memory, a kernel or a device.
@@ -13,10 +16,42 @@ type Subject interface {
 	Labels() []string
 }
 
-// Text is a part of a report, which knows the labels of the subjects that it names.
+// Text is a part of a report, which knows the labels of the subjects that it names, and the calls that it mentions.
 type Text struct {
 	text   string
 	labels []string
+	calls  *mentions
+}
+
+// mentions is a list that texts share, from its last.
+type mentions struct {
+	site.Mention
+	before *mentions
+}
+
+// Mentioner is a subject whose name says where some calls were made.
+type Mentioner interface{ Mentions() []site.Mention }
+
+// mostMentions bounds a text's, since a deadlock may name any number of calls.
+const mostMentions = 16
+
+// Mentions implements Mentioner.
+func (t Text) Mentions() (all []site.Mention) {
+	for m := t.calls; m != nil; m = m.before {
+		all = append(all, m.Mention)
+	}
+	slices.Reverse(all)
+	return all
+}
+
+// Mentioning returns t with more calls. It keeps each once, and none that is unknown.
+func (t Text) Mentioning(calls ...site.Mention) Text {
+	for _, m := range calls {
+		if all := t.Mentions(); m.Known() && len(all) < mostMentions && !slices.Contains(all, m) {
+			t.calls = &mentions{m, t.calls}
+		}
+	}
+	return t
 }
 
 // Textf formats as [fmt.Sprintf] does.
@@ -31,6 +66,12 @@ func (t Text) Addf(format string, args ...any) Text {
 	for _, arg := range args {
 		if s, ok := arg.(Subject); ok {
 			t = t.About(s.Labels()...)
+		}
+		switch m := arg.(type) {
+		case site.Mention:
+			t = t.Mentioning(m)
+		case Mentioner:
+			t = t.Mentioning(m.Mentions()...)
 		}
 	}
 	return t
@@ -51,19 +92,19 @@ func (t Text) String() string { return t.text }
 // Labels implements Subject.
 func (t Text) Labels() []string { return t.labels }
 
-// Kernel is the name of a kernel, as a Subject.
+// Kernel is the symbol of a kernel, as a Subject.
 type Kernel string
 
-func (k Kernel) String() string { return "kernel " + strconv.Quote(string(k)) }
+func (k Kernel) String() string { return "kernel " + strconv.Quote(cxx.Signature(string(k))) }
 
 // Labels implements Subject.
-func (k Kernel) Labels() []string { return []string{string(k)} }
+func (k Kernel) Labels() []string { return cxx.Spellings(string(k)) }
 
 // Describe names the thread and its instruction, in a report that has named the kernel.
 func (l Location) Describe() Text {
 	t := Textf("block %v, thread %v, PTX line %d", l.Block, l.Thread, l.Line)
 	if l.Function != l.Kernel {
-		t = t.Addf(" in %q", l.Function).About(l.Function)
+		t = t.Addf(" in %q", cxx.Signature(l.Function)).About(cxx.Spellings(l.Function)...)
 	}
 	if l.SourceFile != "" {
 		t = t.Addf(", %s:%d", l.SourceFile, l.SourceLine)

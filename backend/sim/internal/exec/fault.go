@@ -44,6 +44,11 @@ func (k *kernel) stop(f *watch.Fault) {
 	if f.Detail != "" {
 		fault.What = fault.What.Addf(": %s", f.Detail)
 	}
+	if a != nil && a.Space == syntax.Shared {
+		if name, offset, size := k.SharedAt(a.Address); name != nil {
+			fault.What = fault.What.Addf("; the address is offset %d of %v, which has %s", offset, name, effect.Count(size, "byte"))
+		}
+	}
 	switch misaligned := f.Kind == watch.MisalignedAddress; {
 	case a != nil && (misaligned || f.Kind == watch.IllegalAddress) && (a.Space == syntax.Global || a.Space == syntax.Const || a.Space == syntax.Generic):
 		fault = op.badAccess(cu.DevicePtr(a.Address), a.Size, a.Write, misaligned)
@@ -90,7 +95,8 @@ func (op *Op) badAccess(ptr cu.DevicePtr, size int, write, misaligned bool) effe
 	case isUnmapped:
 		f.Cause, f.What, f.Region = effect.UnmappedAddress, effect.Textf("%s at %v", what, unmapped), nil
 	case r == nil:
-		f.Cause, f.What = effect.WildAddress, effect.Textf("%s at %v is in neither device memory nor pinned memory", what, ptr)
+		near, where := space.Around(ptr)
+		f.Cause, f.What, f.Region = effect.WildAddress, effect.Textf("%s at %v is in neither device memory nor pinned memory%v", what, ptr, where), near
 	case r.Freed != nil:
 		f.Cause, f.What = effect.FreedAddress, effect.Textf("%s at offset %d of %v, which was freed", what, offset, r.Name)
 	case refusal != nil:

@@ -79,7 +79,7 @@ func (op *Op) launch(cmd *command.Launch) sched.Outcome {
 		DynamicShared: cmd.Shared, Params: cmd.Kernel.Frame(cmd.Params), Cooperative: cmd.Cooperative,
 		StepLimit: m.StepLimit, StackLimit: c.Limits[cu.LimitStackSize],
 		Workers: runtime.GOMAXPROCS(0), SMCount: c.Card.Attr(cu.AttrMultiprocessorCount), GridID: c.grids, Clock: c.clock,
-		Capability: c.Card.Capability(), Images: k.newSampler, ReadSpan: k.readSpan, Sinks: m.Sink.Blocks(&op.Actor, k.later, k.bytesAt),
+		Capability: c.Card.Capability(), Images: k.newSampler, ReadSpan: k.readSpan, Sinks: m.Sink.Blocks(&op.Actor, k.later, k),
 	}
 	if m.FollowsThreads && (cmd.Block.Count() > 1 || cmd.Grid.Count() > 1) {
 		l.Extent = k.extent
@@ -230,7 +230,8 @@ func (k *kernel) find(addr uint64, write bool) (vm.Place, bool) {
 	return p, ok && k.op.in.Permits(p, write) == nil
 }
 
-func (k *kernel) bytesAt(addr uint64, n int) effect.Span {
+// BytesAt implements [effect.Addresses].
+func (k *kernel) BytesAt(addr uint64, n int) effect.Span {
 	if p, ok := k.m.Space.Find(cu.DevicePtr(addr)); ok {
 		return effect.Line(&p.Region, p.Offset, min(n, p.Size-p.Offset))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/internal/cxx"
 	"github.com/cutwin/cutwin/internal/rundir"
 )
 
@@ -139,7 +140,7 @@ func (t *Timeline) End(a *effect.Actor) {
 	}
 	n, name := a.Notes, a.Name
 	if n.End = t.tick(workTicks); a.Kernel != nil {
-		name = string(*a.Kernel)
+		name = cxx.Signature(string(*a.Kernel))
 	}
 	t.write(timelineEvent{
 		Name: name, Phase: "X", Time: n.Start, Duration: n.End - n.Start,

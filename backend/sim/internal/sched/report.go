@@ -46,4 +46,6 @@ func (q *Queue) doing() effect.Text {
 	}
 }
 
-func (op *Op) origin() string { return op.Work.Who().Name + op.Work.Who().Site.Phrase("submitted") }
+func (op *Op) origin() effect.Text {
+	return effect.Textf("%s%v", op.Work.Who().Name, op.Work.Who().Mention())
+}

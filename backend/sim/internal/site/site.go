@@ -4,113 +4,126 @@ package site
 import (
 	"fmt"
 	"path"
-	"runtime"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	"github.com/cutwin/cutwin/internal/simext"
 )
 
-// Site is a line of the user's source, or a call from C. The zero Site is unknown.
-type Site struct{ frame *frame }
+// Site is a short stack of the user's calls, or a call from C. The zero Site is unknown.
+type Site struct{ *stack }
 
-// Call is a call from C, which has no source line.
+// stack is shared by all Go calls that come the same way, and is made anew for each from C.
+type stack struct {
+	addresses *addresses
+	call      Call
+}
+
+// Call is a call from C. Its Stack may be nil.
 type Call struct {
 	Name   string
 	Number uint64
+	Stack  simext.Stack
 }
 
 // Caller returns the call from C that is under way on this thread, or the number 0.
 type Caller func() Call
 
-// Here returns the nearest caller outside this module's libraries. The Caller may be nil.
+// Here returns the nearest callers outside this module's libraries. The Caller may be nil.
 func Here(c Caller) Site {
 	if c != nil {
-		return Site{&frame{call: c()}}
+		return Site{&stack{call: c()}}
 	}
-	return Site{frame: nearestUser()}
+	return Site{walk()}
 }
 
-// Line returns "file.go:line", or "" if there is none.
+// Line returns "file.go:line" of the innermost caller, or "" if there is none or it is C.
 func (s Site) Line() string {
-	if s.frame == nil {
+	if s.stack == nil || s.addresses == nil {
 		return ""
 	}
-	return s.frame.line
+	return s.addresses[0].line
 }
 
-// Phrase returns ", verb at file.go:line", its like for a call from C, or "" if the place is unknown.
-func (s Site) Phrase(verb string) string {
-	if f := s.frame; f != nil && f.call.Number != 0 {
-		return fmt.Sprintf(", %s in call %d (%s)", verb, f.call.Number, f.call.Name)
+// Mention is a site as a report names it.
+type Mention struct {
+	Site
+	// Verb is what the call did to Subject, such as "allocated".
+	Verb, Subject string
+	// Kernel is the symbol of the one that it launched, if so.
+	Kernel string
+	// Turn tells apart the calls of a loop.
+	Turn uint64
+}
+
+// Did returns the mention of what s did to a subject.
+func (s Site) Did(verb string, subject fmt.Stringer) Mention {
+	return Mention{Site: s, Verb: verb, Subject: subject.String()}
+}
+
+// Phrase is the text of a mention.
+func (s Site) Phrase(verb string) string { return Mention{Site: s, Verb: verb}.String() }
+
+// Known reports whether there is anything to say of s.
+func (s Site) Known() bool { return s.stack != nil && (s.addresses != nil || s.call.Number != 0) }
+
+// Call returns the call from C, or the number 0.
+func (s Site) Call() Call {
+	if s.stack == nil {
+		return Call{}
 	}
-	if at := s.Line(); at != "" {
-		return ", " + verb + " at " + at
-	}
-	return ""
+	return s.call
 }
 
-// Place is Phrase with no verb and no comma.
-func (s Site) Place() string { return strings.TrimPrefix(s.Phrase(""), ", ") }
-
-// frame is what is known of a return address, or of a call from C.
-type frame struct {
-	pc uintptr
-	// last says that a walk up the stack ends here: at the user's line, or with none.
-	last bool
-	line string
-	call Call
-}
-
-// The frames of a program never change, so all simulators share them.
-var (
-	frames sync.Map
-	recent [1024]atomic.Pointer[frame]
-)
-
-func frameAt(pc uintptr) *frame {
-	slot := &recent[(pc^pc>>10)%uintptr(len(recent))]
-	f := slot.Load()
-	if f == nil || f.pc != pc {
-		known, ok := frames.Load(pc)
-		if !ok {
-			known, _ = frames.LoadOrStore(pc, describe(pc))
+// Frames returns the user's calls, from the innermost. For C it reads the program's symbols.
+func (m Mention) Frames() (frames []simext.Frame) {
+	switch {
+	case m.stack == nil:
+	case m.addresses != nil:
+		for _, a := range m.addresses {
+			if a != nil {
+				frames = append(frames, a.frames...)
+			}
 		}
-		f = known.(*frame)
-		slot.Store(f)
+	case m.call.Stack != nil && strings.Contains(m.call.Name, "cuda"):
+		frames = m.call.Stack.Frames(m.Kernel)
+	case m.call.Stack != nil:
+		frames = m.call.Stack.Frames("")
 	}
-	return f
+	return frames[:min(len(frames), simext.MostFrames)]
 }
 
-func describe(pc uintptr) *frame {
-	// A second address makes the runtime list the calls that are inlined at the first.
-	for calls := runtime.CallersFrames([]uintptr{pc, 0}); ; {
-		switch f, more := calls.Next(); {
-		case f.File == "" || strings.HasPrefix(f.Function, "runtime.") || strings.Contains(f.File, "/internal/capi/"):
-			return &frame{pc: pc, last: true}
-		case !ours(f):
-			return &frame{pc: pc, last: true, line: fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)}
-		case !more:
-			return &frame{pc: pc}
+// String returns ", verb" and the Place, or "" if that is unknown.
+func (m Mention) String() string {
+	if !m.Known() {
+		return ""
+	}
+	return ", " + m.Verb + m.Place()
+}
+
+// Place returns " at file.go:line (from main.go:line)", its like for a call from C, or "".
+func (m Mention) Place() (text string) {
+	fromC := m.Call().Number != 0
+	if fromC {
+		text = fmt.Sprintf(" in call %d (%s)", m.call.Number, m.call.Name)
+	}
+	var places []string
+	for _, f := range m.Frames() {
+		at := lineOf(f)
+		if f.File == "" {
+			at = fmt.Sprintf("%s+%#x", path.Base(f.Object), f.Offset)
 		}
-	}
-}
-
-const module = "github.com/cutwin/cutwin/"
-
-func ours(f runtime.Frame) bool {
-	if strings.HasSuffix(f.File, "_test.go") {
-		return false
-	}
-	return f.File == "<autogenerated>" || strings.HasPrefix(f.Function, module+"cu.") || strings.HasPrefix(f.Function, module+"backend")
-}
-
-// nearestUserPortably is nearestUser by the runtime's own means, which cost ten times as much.
-func nearestUserPortably() *frame {
-	var pcs [48]uintptr
-	for _, pc := range pcs[:runtime.Callers(1, pcs[:])] {
-		if f := frameAt(pc); f.last {
-			return f
+		if fromC && f.Function != "" {
+			at += " in " + f.Function
 		}
+		places = append(places, at)
 	}
-	return nil
+	if len(places) > 0 {
+		text += " at " + places[0]
+	}
+	if len(places) > 1 {
+		text += " (from " + strings.Join(places[1:], ", ") + ")"
+	}
+	return text
 }
+
+func lineOf(f simext.Frame) string { return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line) }

@@ -11,15 +11,14 @@ type link struct {
 // framePointer returns its caller's.
 func framePointer() *link
 
-// nearestUser follows frame pointers, as the runtime's tracer does. It stops at the
+// walk follows frame pointers, as the runtime's tracer does. It stops at the
 // runtime's own frames, so it never reaches C's.
 //
 //go:noinline
-func nearestUser() *frame {
-	for at := framePointer(); at != nil; at = at.caller {
-		if f := frameAt(at.pc); f.last {
-			return f
-		}
+func walk() *stack {
+	var w walker
+	for at := framePointer(); at != nil && w.visit(addressAt(at.pc)); {
+		at = at.caller
 	}
-	return nil
+	return w.stack()
 }

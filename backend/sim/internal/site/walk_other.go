@@ -2,4 +2,4 @@
 
 package site
 
-func nearestUser() *frame { return nearestUserPortably() }
+func walk() *stack { return walkPortably() }

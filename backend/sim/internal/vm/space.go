@@ -190,6 +190,26 @@ func (s *Space) Nearest(ptr cu.DevicePtr) (r *effect.Region, offset int) {
 	return r, offset
 }
 
+// Around returns the live region that is nearest to a wild address, however far, and a clause that says how far.
+// There is none for a null pointer, nor if nothing is allocated.
+func (s *Space) Around(ptr cu.DevicePtr) (r *effect.Region, clause effect.Text) {
+	// Linux maps nothing this low.
+	const nullPages = 64 << 10
+	below, offset, isBelow := s.live.Before(uint64(ptr))
+	above, distance, isAbove := s.live.After(uint64(ptr))
+	switch {
+	case ptr == 0:
+		return nil, effect.Textf(": it is a null pointer")
+	case ptr < nullPages:
+		return nil, effect.Textf(": it is %s past a null pointer", effect.Count(int(ptr), "byte"))
+	case isBelow && offset >= uint64(below.Size) && (!isAbove || offset-uint64(below.Size) <= distance):
+		return &below.Region, effect.Textf(": it is %d bytes past the end of the nearest, %v", offset-uint64(below.Size), below.Name)
+	case isAbove:
+		return &above.Region, effect.Textf(": it is %d bytes before the nearest, %v", distance, above.Name)
+	}
+	return nil, clause
+}
+
 // Unmapped describes an address that no allocation holds, if a reservation does and
 // nothing is known to have been freed there.
 func (s *Space) Unmapped(ptr cu.DevicePtr) (effect.Text, bool) {
@@ -207,7 +227,8 @@ func (s *Space) Explain(ptr cu.DevicePtr) string {
 	}
 	switch r, offset := s.Nearest(ptr); {
 	case r == nil:
-		return fmt.Sprintf("%v is neither device memory nor pinned memory", ptr)
+		_, where := s.Around(ptr)
+		return fmt.Sprintf("%v is neither device memory nor pinned memory%v", ptr, where)
 	case r.Freed != nil:
 		return fmt.Sprintf("%v is offset %d of %v%s", ptr, offset, r.Name, cmp.Or(r.Freed.Phrase("freed"), ", freed earlier"))
 	case offset < 0:

@@ -24,14 +24,15 @@ func (l *life) key() string {
 
 // origin is the line of a report that says where the piece came from, and where it went if that was before a time.
 func (l *life) origin(before hb.Time) effect.Text {
-	t := effect.Textf("%v has %s at offset %d of %v%s", l, effect.Count(l.Size(), "byte"), int(l.Lo-l.in.books.Lo), l.in.name, l.made.Phrase("declared"))
+	t := effect.Textf("%v has %s at offset %d of %v%s", l, effect.Count(l.Size(), "byte"), int(l.Lo-l.in.books.Lo), l.in.name, l.made.Did("declared", l))
 	switch {
 	case !l.Returned || l.returned > before:
 		return t
 	case l.by.Stream == nil:
-		return t.Addf("%s", l.by.Site.Phrase("returned"))
+		return t.Addf("%s", l.by.Site.Did("returned", l))
 	default:
-		return t.Addf(", returned on %v%s", l.by.Stream, l.by.Site.Place())
+		call := l.by.Site.Did("returned", l)
+		return t.Addf(", returned on %v%s", l.by.Stream, call.Place()).Mentioning(call)
 	}
 }
 
@@ -118,7 +119,7 @@ func (c *Checker) reportStray(x *access, v view, in rangemap.Entry[*piece], lo, 
 		u.addTo(f).Line("%v", p.origin(x.Submitted))
 	} else {
 		f = report.New(report.OutOfBounds, key, "%s at offset %d of %v is in no piece that the work may use", u.noun(), int(lo-v.books.Lo), v.name)
-		u.addTo(f).Line("%v has %s%s", v.name, effect.Count(int(v.books.Hi-v.books.Lo), "byte"), v.made.Phrase("made"))
+		u.addTo(f).Line("%v has %s%s", v.name, effect.Count(int(v.books.Hi-v.books.Lo), "byte"), v.made.Did("made", v.name))
 	}
 	help := helpBounds
 	switch hit := in.Value; {
