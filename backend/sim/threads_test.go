@@ -81,6 +81,21 @@ func TestLitmusShapesAtEachScope(t *testing.T) {
 	}
 }
 
+// Block 0 reads a word, and block 2 overwrites it. In block 1, one lane sees the first flag and another raises the second.
+func TestAFlagPassesOnWhatAShuffleBroughtItsLane(t *testing.T) {
+	t.Parallel()
+	const body = `setp.eq.u32 %p0, %b, 1; @%p0 bra RELAY; setp.ne.u32 %p0, %t, 0; @%p0 ret; setp.eq.u32 %p0, %b, 2; @%p0 bra LAST;
+		ld.u32 %v, [%x]; st.u32 [%x+4], %v; st.relaxed.gpu.u32 [%y], 1; ret;
+		LAST: ld.relaxed.gpu.u32 %v, [%y+4]; setp.eq.u32 %p1, %v, 0; @%p1 bra LAST; st.u32 [%x], 5; ret;
+		RELAY: mov.u32 %w, 0; setp.eq.u32 %p0, %t, 7; @%p0 ld.relaxed.gpu.u32 %w, [%y]; shfl.sync.idx.b32 %v, %w, 7, 31, -1;
+		setp.eq.u32 %p1, %v, 0; @%p1 bra RELAY; setp.eq.u32 %p0, %t, 0; @%p0 st.relaxed.gpu.u32 [%y+4], %v;`
+	for text, want := range map[string]int{body: 0, strings.Replace(body, "shfl.sync.idx.b32 %v, %w, 7, 31, -1", "selp.u32 %v, %w, 1, %p0", 1): 1} {
+		r := newRig(t)
+		r.runThreads(text, 3, 32)
+		assert.Len(t, r.found(sim.GlobalRace), want)
+	}
+}
+
 func lockedIncrement(label string) string {
 	return label + `: atom.acquire.S.cas.b32 %v, [%y], 0, 1; setp.ne.u32 %p1, %v, 0; @%p1 bra ` + label + `;
 		ld.u32 %v, [%x]; add.u32 %v, %v, 1; st.u32 [%x], %v; st.release.S.u32 [%y], 0;`

@@ -76,6 +76,11 @@ type block struct {
 	clocks []*clock // by lane, if apart: that and more, or nil
 	apart  bool
 	fences *fences
+
+	// relayed is, if apart, what each warp's lanes had acquired by its last shuffle or vote. That orders none of
+	// their accesses, but a flag may be computed from it. unrelayed has a bit for each warp that has acquired since.
+	relayed   [warpSize]*clock
+	unrelayed uint32
 }
 
 // warp is what the lanes of a warp know of each other through __syncwarp.
@@ -125,6 +130,8 @@ func (b *block) clock(lane int) *clock {
 func (b *block) reunite(common *clock) {
 	if b.apart {
 		clear(b.clocks)
+		clear(b.relayed[:])
+		b.unrelayed = 0
 	}
 	b.common, b.apart = common, false
 }
@@ -160,6 +167,7 @@ func (o *Order) acquire(t effect.Threads, c *clock) {
 			before, after = mine, o.join(mine, c)
 		}
 		b.clocks[lane] = after
+		b.unrelayed |= 1 << (lane / warpSize)
 	}
 }
 
@@ -189,11 +197,15 @@ func (o *Order) done(t effect.Threads) view {
 
 // release returns all that some threads have done and know.
 func (o *Order) release(t effect.Threads) *clock {
-	c := o.known(t)
+	c, b, levels := o.known(t), &o.blocks[t.Rank], o.launch.levels
+	for i, m := range t.Lanes {
+		if m != 0 {
+			c = o.join(b.relayed[t.Warp+i], c)
+		}
+	}
 	if !o.active {
 		return c
 	}
-	b, levels := &o.blocks[t.Rank], o.launch.levels
 	c = o.with(c, levels, b.index, &leaf{o.done(t), b.fences})
 	for rank := range o.blocks { // a fence also covers what its thread has seen of the cluster
 		if other := &o.blocks[rank]; other != b && other.fences != nil {
@@ -243,10 +255,17 @@ func (o *Order) SyncWarps(t effect.Threads) {
 // Exchange says that some lanes of each warp have shuffled or voted.
 func (o *Order) Exchange(t effect.Threads) {
 	o.Tick()
-	exchanged := o.blocks[t.Rank].exchanged[t.Warp:]
+	b := &o.blocks[t.Rank]
 	for i, members := range t.Lanes {
-		if members != 0 {
-			exchanged[i] = o.Now
+		w := t.Warp + i
+		if members == 0 {
+			continue
+		}
+		if b.exchanged[w] = o.Now; b.unrelayed>>w&1 != 0 {
+			b.relayed[w] = o.join(b.relayed[w], o.known(effect.Threads{Rank: t.Rank, Warp: w, Lanes: t.Lanes[i : i+1]}))
+			if members == math.MaxUint32 {
+				b.unrelayed &^= 1 << w
+			}
 		}
 	}
 }
