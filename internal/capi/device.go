@@ -162,7 +162,12 @@ func (call) cuDevicePrimaryCtxReleaseV2(ordinal int32) error {
 }
 
 func (call) cuDevicePrimaryCtxResetV2(ordinal int32) error {
-	return onPrimary(ordinal, func(d *device) error { return errors.Join(d.primary.end(), d.SetPrimaryFlags(0)) })
+	return onPrimary(ordinal, func(d *device) error {
+		if live := d.primary.live.Load(); live != nil {
+			ext.Sweep(live.Context)
+		}
+		return errors.Join(d.primary.end(), d.SetPrimaryFlags(0))
+	})
 }
 
 func (call) cuDevicePrimaryCtxSetFlagsV2(ordinal int32, flags uint32) error {

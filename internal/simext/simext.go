@@ -23,6 +23,8 @@ type Extension interface {
 	AddCallback(s cu.Stream, f func(sticky error)) error
 	// Poison gives a context a sticky error, as a kernel's fault would, with no finding.
 	Poison(gpu cu.Context, sticky error)
+	// Sweep says that a context is about to be reset, which is a way to free what it has.
+	Sweep(gpu cu.Context)
 	// Find returns the allocation that holds ptr.
 	Find(ptr cu.DevicePtr) (Allocation, bool)
 	// Explain says what is known of an address that Find does not find.

@@ -18,6 +18,8 @@ type Leak struct {
 	Made site.Site
 	// Bytes is 0 for a handle that holds no memory.
 	Bytes int
+	// Swept says that the program asked for all to be freed, so that it is only a warning.
+	Swept bool
 }
 
 // EndOfProgram is the end at which a leak is only a warning, since the system takes all back.
@@ -54,7 +56,7 @@ func leaked(end, key string, group []Leak) *report.Finding {
 		total += l.Bytes
 	}
 	f := report.New(report.Leak, key, "%v is still open when %s ends", first.Name, end)
-	if f.Warning = total == 0 || end == EndOfProgram; total == 0 {
+	if f.Warning = total == 0 || end == EndOfProgram || first.Swept; total == 0 {
 		f.Line("it holds no memory%s", first.Made.Did("made", first.Name))
 	} else {
 		f.Line("it holds %s%s", effect.Count(first.Bytes, "byte"), first.Made.Did("allocated", first.Name))

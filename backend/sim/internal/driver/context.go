@@ -20,6 +20,7 @@ type contextCore struct {
 	*exec.Context
 	dev     *gpuDevice
 	flags   cu.ContextFlags
+	swept   bool // it ends by a reset
 	handles set[*gpuContext]
 	mem     allocator.Context
 
@@ -51,7 +52,11 @@ func (c *contextCore) destroy() {
 	c.reportUntold()
 	// After a sticky error or a deadlock, a program cannot free what it has.
 	if c.Failure() == nil {
-		d.checker.Leaks("its context", c.leaks())
+		leaks := c.leaks()
+		for i := range leaks {
+			leaks[i].Swept = c.swept
+		}
+		d.checker.Leaks("its context", leaks)
 	}
 	c.legacy.retireWindow()
 	for _, m := range c.libraries {

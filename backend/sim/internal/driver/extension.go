@@ -76,6 +76,14 @@ func (x extension) Poison(gpu cu.Context, sticky error) {
 	}
 }
 
+func (x extension) Sweep(gpu cu.Context) {
+	if c, err := unwrap[*gpuContext](gpu, "context"); err == nil {
+		x.drv.Sched.Lock()
+		defer x.drv.Sched.Unlock()
+		c.core.swept = true
+	}
+}
+
 func (x extension) Find(ptr cu.DevicePtr) (simext.Allocation, bool) {
 	x.drv.Sched.Lock()
 	defer x.drv.Sched.Unlock()

@@ -60,12 +60,12 @@ func (a *Actor) Note() *Notes {
 	return a.Notes
 }
 
-// Title is the kernel, or else the driver function.
+// Title is the kernel, or else the function that the program called.
 func (a *Actor) Title() string {
 	if a.Kernel != nil {
 		return a.Kernel.String()
 	}
-	return a.Name
+	return a.Site.Called(a.Name)
 }
 
 // Symbol is Title for finding duplicates: it is cheap, and never cut short.
@@ -78,7 +78,7 @@ func (a *Actor) Symbol() string {
 
 // Mention returns the call that made a.
 func (a *Actor) Mention() site.Mention {
-	m := site.Mention{Site: a.Site, Verb: "called", Subject: a.Name, Turn: uint64(a.Submitted)}
+	m := site.Mention{Site: a.Site, Verb: "called", Subject: a.Site.Called(a.Name), Turn: uint64(a.Submitted)}
 	if a.Owner != nil {
 		m.Verb, m.Subject = "submitted", fmt.Sprintf("%s on %v", a.Title(), a.Owner)
 	}

@@ -47,5 +47,6 @@ func (q *Queue) doing() effect.Text {
 }
 
 func (op *Op) origin() effect.Text {
-	return effect.Textf("%s%v", op.Work.Who().Name, op.Work.Who().Mention())
+	who := op.Work.Who()
+	return effect.Textf("%s%v", who.Site.Called(who.Name), who.Mention())
 }

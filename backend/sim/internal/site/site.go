@@ -74,6 +74,19 @@ func (s Site) Call() Call {
 	return s.call
 }
 
+// Called returns what the program called to reach a driver function: that function, or one of
+// a library over the driver, such as cudaMemset.
+func (s Site) Called(function string) string {
+	if outer := s.Call().Name; isDriver(function) && strings.HasPrefix(outer, "cu") && !isDriver(outer) {
+		return outer
+	}
+	return function
+}
+
+func isDriver(name string) bool {
+	return len(name) > 2 && name[:2] == "cu" && 'A' <= name[2] && name[2] <= 'Z'
+}
+
 // Frames returns the user's calls, from the innermost. For C it reads the program's symbols.
 func (m Mention) Frames() (frames []simext.Frame) {
 	switch {
