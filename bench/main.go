@@ -28,6 +28,7 @@ var groups = []group{
 	{"calls", (*bench).calls},
 	{"goroutines", (*bench).goroutines},
 	{"batch", (*bench).batch},
+	{"runtime", (*bench).runtime},
 	{"handover", (*bench).handOver},
 	{"memory", (*bench).memory},
 	{"pinned", (*bench).pinned},

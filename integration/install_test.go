@@ -92,6 +92,11 @@ func (s stranger) uses(t *testing.T) {
 	assert.Empty(t, noGo.run(t, 0, "./cutwin", "run", "--", "./stranger"))
 	found := noGo.run(t, 1, "./cutwin", "run", "--", "/bin/sh", "-c", "./stranger leak; ./stranger leak")
 	assert.Regexp(t, `(?s)^cutwin: leak: .*64 bytes.*2 errors and 0 warnings \(2 leak\)\n$`, found)
+	assert.Empty(t, noGo.run(t, 0, "./cutwin", "run", "--", runtimeClient(t), "launches"))
+
+	s.run(t, 0, "./cutwin", "libs", "my libs")
+	bare := noGo.with("XDG_CACHE_HOME=" + t.TempDir())
+	assert.Empty(t, bare.run(t, 0, "./cutwin", "run", "--lib", "my libs", "--", runtimeClient(t), "launches"))
 }
 
 // publish returns a git repository that holds the working tree as a release.

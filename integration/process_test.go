@@ -26,7 +26,7 @@ func process(t *testing.T) string {
 // cutwinRun returns the status of "cutwin run", and all that it wrote.
 func cutwinRun(t *testing.T, args ...string) (status int, output string) {
 	t.Helper()
-	args = append([]string{"run", "--lib", testlib.Libcuda(t)}, args...)
+	args = append([]string{"run", "--lib", testlib.Thin(t)}, args...)
 	cmd := testlib.Command(t, []string{"CUTWIN_REPORT=", "CUTWIN_DEVICES="}, testlib.Go(t, nil, "./cmd/cutwin"), args...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -76,10 +76,10 @@ func TestRunFailsWhatWasNotChecked(t *testing.T) {
 	kit := testlib.FindToolkit(t)
 	libs := filepath.Dir(filepath.Dir(kit.Stub))
 	static := testlib.C(t, "static", "integration/testdata/runtime.c", "-L", libs, "-lcudart_static", "-ldl", "-lrt", "-pthread")
-	shared := testlib.C(t, "shared", "integration/testdata/runtime.c", "-L", libs, "-lcudart", "-Wl,-rpath,"+libs)
+	shared := testlib.C(t, "shared", "integration/testdata/runtime.c", "-L", libs, "-lcudart", "-Wl,--disable-new-dtags,-rpath,"+libs)
 	for _, c := range [][]string{
 		{`static \(process \d+\) was not checked: .*-cudart shared`, static},
-		{`shared \(process \d+\) was not checked: .*libcudart`, shared},
+		{`shared \(process \d+\) was not checked: .*NVIDIA's CUDA runtime`, "env", "LD_AUDIT=", shared},
 		{`-cudart shared`, "sh", "-c", `"$0" fill && env -i LD_LIBRARY_PATH="$LD_LIBRARY_PATH" "$1" 2>/dev/null`, process(t), static},
 		{`no process used the simulator`, process(t)},
 		{`no process used the simulator`, "env", "CUDA_VISIBLE_DEVICES=", process(t), "shrugs_off_a_failed_start"},
@@ -91,9 +91,11 @@ func TestRunFailsWhatWasNotChecked(t *testing.T) {
 		assert.Regexp(t, c[0], output)
 	}
 
-	status, output := cutwinRun(t, "--strict", kit.Client(t, "nvrtc", "integration/testdata/nvrtc.c", "-L", libs, "-lnvrtc", "-Wl,-rpath,"+libs))
-	assert.Equal(t, 0, status)
-	assert.Empty(t, output)
+	for _, program := range []string{shared, kit.Client(t, "nvrtc", "integration/testdata/nvrtc.c", "-L", libs, "-lnvrtc", "-Wl,-rpath,"+libs)} {
+		status, output := cutwinRun(t, "--strict", program)
+		assert.Equal(t, 0, status)
+		assert.Empty(t, output)
+	}
 }
 
 // timelines returns the files of dir, each of which must be a timeline with one fill.

@@ -28,6 +28,10 @@ func findLibraries(ctx context.Context, given string, notes io.Writer) (librarie
 	}
 	l := libraries{files: map[string]string{libraryName: driver}, links: map[string]string{}}
 	dir, err := findThin(ctx, driver)
+	if err != nil && given != "" { // A program of the driver API can do without them.
+		_, _ = fmt.Fprintf(notes, "cutwin: only the driver API is served: %v\n", err)
+		err = nil
+	}
 	if dir != "" {
 		l.links = thin.Links()
 		for _, name := range thin.Files() {

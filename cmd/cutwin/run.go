@@ -147,7 +147,7 @@ func whyUnchecked(run rundir.Dir, found *findings, left int) (causes []string, e
 	}
 	if !found.started() {
 		causes = append(causes, "nothing was checked: no process used the simulator. "+
-			"The program must find "+libraryName+" through LD_LIBRARY_PATH, and its cuInit must succeed.")
+			"The program must keep LD_LIBRARY_PATH and LD_AUDIT, and its cuInit or its first call of the runtime must succeed.")
 	}
 	return causes, err
 }

@@ -117,7 +117,7 @@ func TestRunEnvironment(t *testing.T) {
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	status, stdout, stderr := runScript(t, start+`printenv CUTWIN_SCHEDULE CUTWIN_STALL CUTWIN_DEVICES CUTWIN_TIMELINE
-		echo "${LD_LIBRARY_PATH#*:}"; cd "${LD_LIBRARY_PATH%:*}"; readlink libcuda.so.1 libcuda.so`,
+		echo "${LD_LIBRARY_PATH#*:}"; cd "${LD_LIBRARY_PATH%:*}"; readlink -f libcuda.so.1 libcuda.so`,
 		"--lib", lib, "--stall=2s", "--devices=T4,my file.json", "--timeline=t.json")
 	require.Equal(t, 0, status, stderr)
 	assert.Equal(t, []string{"eager", "2s", "T4," + profile, filepath.Join(filepath.Dir(profile), "t.json"), "/mine", lib, lib, ""},

@@ -35,6 +35,19 @@ func OldestHeaders(t testing.TB) string {
 	return headers(t, "CUTWIN_TEST_CUDA12")
 }
 
+// LastHeaders returns the folder of cuda.h in the last CUDA 12, at CUTWIN_TEST_CUDA12_LAST. It skips
+// the test only if that is unset.
+func LastHeaders(t testing.TB) string {
+	t.Helper()
+	return headers(t, "CUTWIN_TEST_CUDA12_LAST")
+}
+
+// CUDA builds a program with the nvcc at CUTWIN_TEST_CUDA, which runs in the module's root.
+func CUDA(t testing.TB, file string, args ...string) string {
+	t.Helper()
+	return build(t, file, nil, []string{NVCC(t)}, args)
+}
+
 func headers(t testing.TB, variable string) string {
 	t.Helper()
 	return filepath.Dir(find(t, variable, "targets/*/include/cuda.h", "include/cuda.h"))

@@ -1,5 +1,5 @@
 // Right and wrong uses of the CUDA runtime. Each section prints what it is answered, and nothing that
-// depends on the model of card. answers.13.txt and answers.12.txt are what NVIDIA's runtimes printed.
+// depends on the model of card. answers.13.txt and answers.12.txt are what it must print.
 // With no argument, each section runs in a process of its own.
 
 #include <cooperative_groups.h>

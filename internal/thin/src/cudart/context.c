@@ -131,12 +131,7 @@ result rtSetValidDevices(const int32_t *list, int32_t count) {
 }
 
 // Host memory is always mapped, and a primary context takes no flag for it.
-static result set_flags(int32_t device, uint32_t flags) {
-	uint32_t schedule = flags & cudaDeviceScheduleMask;
-	if (flags & ~cudaDeviceMask || schedule & (schedule - 1))
-		return refuse(cudaErrorInvalidValue, "%#x are no flags of a device", flags);
-	return cuDevicePrimaryCtxSetFlags_v2(device, flags & ~cudaDeviceMapHost);
-}
+static result set_flags(int32_t device, uint32_t flags) { return cuDevicePrimaryCtxSetFlags_v2(device, flags & ~cudaDeviceMapHost); }
 
 result rtSetDeviceFlags(uint32_t flags) {
 	int32_t device;

@@ -19,18 +19,25 @@ struct symbol {
 	struct image *image;
 	// Where the program's code looks for the address of a managed variable.
 	address *managed;
+	size_t bytes;
 	_Atomic handle kernel;
 	struct symbol *next, *next_used;
+};
+
+struct fatbin {
+	uint32_t magic;
+	uint16_t version, header_bytes;
+	uint64_t bytes;
 };
 
 // nvcc's wrapper of a fatbin. After separate compilation, it also lists the fatbins that were linked.
 struct wrapper {
 	int32_t magic, version;
-	const void *fatbin;
-	const void *const *linked;
+	const struct fatbin *fatbin;
+	const struct fatbin *const *linked;
 };
 
-enum { WRAPPER_MAGIC = 0x466243b1, LINKED_VERSION = 2 };
+enum { FATBIN_MAGIC = 0xba55ed50, WRAPPER_MAGIC = 0x466243b1, LINKED_VERSION = 2 };
 
 struct image {
 	// The program's handle points here.
@@ -101,8 +108,8 @@ EXPORT void __cudaRegisterVar(struct image *image, const void *host, const char 
 	add(image, (struct symbol){.key = host, .kind = VARIABLE, .name = name});
 }
 
-EXPORT void __cudaRegisterManagedVar(struct image *image, address *pointer, const char *device, const char *name) {
-	add(image, (struct symbol){.kind = MANAGED, .name = name, .managed = pointer});
+EXPORT void __cudaRegisterManagedVar(struct image *image, address *pointer, const char *device, const char *name, int external, size_t bytes) {
+	add(image, (struct symbol){.kind = MANAGED, .name = name, .managed = pointer, .bytes = bytes});
 }
 
 // At exit an image stays, for the work that is still queued and for the program's destructors.
@@ -134,13 +141,14 @@ EXPORT void __cudaUnregisterFatBinary(struct image *image) {
 static void note_exit(void) { exiting = true; }
 
 // nvlink leaves only machine code, so the PTX of its inputs is linked again.
-static result load_linked(handle *library, const void *const *fatbins) {
+static result load_linked(handle *library, const struct fatbin *const *fatbins) {
 	handle link;
 	TRY(need_context());
 	TRY(cuLinkCreate_v2(0, NULL, NULL, &link));
 	result r = 0;
-	for (; !r && *fatbins; fatbins++)
-		r = cuLinkAddData_v2(link, CU_JIT_INPUT_FATBINARY, (address)*fatbins, 0, NULL, 0, NULL, NULL);
+	for (const struct fatbin *f; !r && (f = *fatbins); fatbins++)
+		r = f->magic != FATBIN_MAGIC ? refuse(cudaErrorInvalidKernelImage, "the program was linked from an image that is no fatbin")
+		                             : cuLinkAddData_v2(link, CU_JIT_INPUT_FATBINARY, (address)f, f->header_bytes + f->bytes, NULL, 0, NULL, NULL);
 	void *linked;
 	size_t size;
 	r = r ?: cuLinkComplete(link, &linked, &size) ?: cuLibraryLoadData(library, linked, NULL, NULL, 0, NULL, NULL, 0);
@@ -192,10 +200,15 @@ static result load(struct image *image) {
 	return r;
 }
 
-// The host's code calls this before it uses a managed variable.
+// The host's code calls this before it uses a managed variable, and uses it whatever the answer.
+// So if the image cannot be loaded, its variables get ordinary memory, and its kernels fail.
 EXPORT char __cudaInitModule(struct image *image) {
 	struct outer outer = enter("the first use of a __managed__ variable", false);
-	return !leave(outer, image ? need_context() ?: load(image) : cudaErrorInvalidKernelImage);
+	result r = leave(outer, image ? need_context() ?: load(image) : cudaErrorInvalidKernelImage);
+	for (struct symbol *s = r && image ? image->symbols : NULL; s; s = s->next)
+		if (s->kind == MANAGED && !*s->managed)
+			*s->managed = (address)calloc(1, s->bytes);
+	return !r;
 }
 
 // nvcc's stub keeps this handle only to launch it, and the host function serves as well.

@@ -32,9 +32,7 @@ enum {
 	CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
 	CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
 
-	cudaDeviceScheduleMask = 7,
 	cudaDeviceMapHost = 8,
-	cudaDeviceMask = 0xff,
 	cudaInitDeviceFlagsAreValid = 1,
 
 	cudaEnableDefault = 0,

@@ -1,0 +1,3 @@
+__device__ int scale;
+
+__device__ int scaled(int x) { return scale * x; }
