@@ -44,7 +44,7 @@ func TestRuntime(t *testing.T) {
 		{"loads_every_library", 0, `^$`},
 		{"resets", 0, `^cutwin: leak \(warning\): .*\n.* in call 1 \(cudaMalloc\)`},
 		{"calls_what_is_left_out", 0, `^cutwin: cudaGraphicsMapResources is not supported by the simulator\n$`},
-		{"races", 1, `^cutwin: race: .*\n  written by cudaMemsetAsync on .* in call 2 \(cudaMemsetAsync\)\n  written by cudaMemset on .* in call 3 \(cudaMemset\)\n`},
+		{"races", 1, `^cutwin: race: .*\n  written by cudaMemsetAsync on .* in call 2 \(cudaMemsetAsync\) at .* in races .*\n  written by cudaMemset on .* in call 3 \(cudaMemset\) at .* in fill_on_own_stream\n`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			status, output := cutwinRun(t, "--devices=h100,h100", runtimeClient(t), c.name)

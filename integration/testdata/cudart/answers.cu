@@ -45,6 +45,7 @@ __global__ void sample(float *p, cudaTextureObject_t t, float x, float y) { *p =
 __global__ void fetch(int *p, cudaTextureObject_t t, int i) { *p = tex1Dfetch<int>(t, i); }
 __global__ void level(float *p, cudaTextureObject_t t, float lod) { *p = tex2DLod<float>(t, .5f, .5f, lod); }
 __global__ void paint(cudaSurfaceObject_t s) { surf2Dwrite(42.f, s, 4, 1); }
+__global__ void count_to(int *p, int end, cudaGraphConditionalHandle go_on) { cudaGraphSetConditional(go_on, ++*p < end); }
 template <class T> __global__ void twice(T *p) { *p += *p; }
 
 template <class T> T *room(size_t n = 256) {
@@ -785,6 +786,24 @@ void graphs() {
 	DO(cudaStreamEndCapture(s, &g)), IS(!g);
 }
 
+void conditions() {
+	int *d = room<int>();
+	cudaGraph_t g;
+	cudaGraphNode_t n;
+	cudaGraphExec_t exec;
+	cudaStream_t s;
+	cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
+	cudaGraphCreate(&g, 0), cudaStreamCreate(&s);
+	DO(cudaGraphConditionalHandleCreate(&loop.conditional.handle, g, 1, cudaGraphCondAssignDefault));
+	loop.conditional.type = cudaGraphCondTypeWhile, loop.conditional.size = 1;
+	DO(ADD(nullptr, 0, &loop));
+	DO(cudaStreamBeginCaptureToGraph(s, loop.conditional.phGraph_out[0], nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
+	LAUNCH(count_to<<<1, 1, 0, s>>>(d, 5, loop.conditional.handle));
+	DO(cudaStreamEndCapture(s, nullptr));
+	DO(cudaGraphInstantiate(&exec, g));
+	DO(cudaGraphLaunch(exec, s)), IS(peek(d));
+}
+
 void forked() {
 	room<int>();
 	fflush(stdout);
@@ -819,7 +838,7 @@ int main(int argc, char **argv) {
 	struct {
 		const char *name;
 		void (*run)();
-	} sections[] = {SECTION(errors), SECTION(sticky), SECTION(devices), SECTION(properties), SECTION(reset), SECTION(mixed), SECTION(memory), SECTION(copies), SECTION(symbols), SECTION(launches), SECTION(streams), SECTION(arrays), SECTION(textures), SECTION(graphs), SECTION(forked), SECTION(hidden)};
+	} sections[] = {SECTION(errors), SECTION(sticky), SECTION(devices), SECTION(properties), SECTION(reset), SECTION(mixed), SECTION(memory), SECTION(copies), SECTION(symbols), SECTION(launches), SECTION(streams), SECTION(arrays), SECTION(textures), SECTION(graphs), SECTION(conditions), SECTION(forked), SECTION(hidden)};
 	setvbuf(stdout, nullptr, _IOLBF, 0);
 	for (auto s : sections) {
 		if (argc > 1 && strcmp(argv[1], s.name))

@@ -82,6 +82,7 @@ result cuGraphAddMemsetNode(void *a0, uintptr_t a1, const void *a2, size_t a3, c
 result cuGraphAddNode_v2(void *a0, uintptr_t a1, const void *a2, const void *a3, size_t a4, void *a5);
 result cuGraphChildGraphNodeGetGraph(uintptr_t a0, void *a1);
 result cuGraphClone(void *a0, uintptr_t a1);
+result cuGraphConditionalHandleCreate(void *a0, uintptr_t a1, uintptr_t a2, uint32_t a3, uint32_t a4);
 result cuGraphCreate(void *a0, uint32_t a1);
 result cuGraphDebugDotPrint(uintptr_t a0, const void *a1, uint32_t a2);
 result cuGraphDestroy(uintptr_t a0);

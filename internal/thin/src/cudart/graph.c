@@ -167,8 +167,6 @@ result rtGraphExecNodeSetParams(handle exec, handle node, const struct cudaGraph
 	return read_node(&p, params) ?: cuGraphExecNodeSetParams(exec, node, &p);
 }
 
-int32_t cuGraphConditionalHandleCreate(uint64_t *condition, handle graph, handle context, uint32_t initial, uint32_t flags);
-
 result rtGraphConditionalHandleCreate(uint64_t *condition, handle graph, uint32_t initial, uint32_t flags) {
 	return cuGraphConditionalHandleCreate(condition, graph, self.context, initial, flags);
 }
