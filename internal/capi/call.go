@@ -62,8 +62,10 @@ func asInvalid(err error) error {
 
 var said sync.Map
 
-func sayOnce(text string) {
-	if _, again := said.LoadOrStore(text, true); !again {
+func sayOnce(text string) { sayOnceFor(text, text) }
+
+func sayOnceFor(key, text string) {
+	if _, again := said.LoadOrStore(key, true); !again {
 		fmt.Fprintln(os.Stderr, "cutwin:", text)
 	}
 }

@@ -22,17 +22,19 @@ var templates embed.FS
 
 // outputs maps each generated file to its template.
 var outputs = map[string]string{
-	"cu/enum_gen.go":                       "enum.go.tmpl",
-	"cu/unimplemented_gen.go":              "unimplemented.go.tmpl",
-	"backend/nvidia/api_gen.go":            "api.go.tmpl",
-	"backend/nvidia/api_gen.h":             "api.h.tmpl",
-	"backend/internal/wrap/handles_gen.go": "wrap.go.tmpl",
-	"internal/capi/exports_gen.go":         "exports.go.tmpl",
-	"internal/capi/exports_gen.c":          "exports.c.tmpl",
-	runtimeFolder + "types_gen.h":          "cudart_types.h.tmpl",
-	runtimeFolder + "declarations_gen.h":   "cudart_declarations.h.tmpl",
-	runtimeFolder + "exports_gen.c":        "cudart_exports.c.tmpl",
-	"docs/coverage.md":                     "coverage.md.tmpl",
+	"cu/enum_gen.go":                           "enum.go.tmpl",
+	"cu/unimplemented_gen.go":                  "unimplemented.go.tmpl",
+	"backend/nvidia/api_gen.go":                "api.go.tmpl",
+	"backend/nvidia/api_gen.h":                 "api.h.tmpl",
+	"backend/internal/wrap/handles_gen.go":     "wrap.go.tmpl",
+	"internal/capi/exports_gen.go":             "exports.go.tmpl",
+	"internal/capi/exports_gen.c":              "exports.c.tmpl",
+	runtimeFolder + "types_gen.h":              "cudart_types.h.tmpl",
+	runtimeFolder + "declarations_gen.h":       "cudart_declarations.h.tmpl",
+	runtimeFolder + "exports_gen.c":            "cudart_exports.c.tmpl",
+	"internal/thin/src/cublas/exports_gen.c":   "cublas.c.tmpl",
+	"internal/thin/src/cublasLt/exports_gen.c": "cublaslt.c.tmpl",
+	"docs/coverage.md":                         "coverage.md.tmpl",
 }
 
 type input struct {
@@ -40,6 +42,7 @@ type input struct {
 	Entries  []entry.Entry
 	Coverage coverage
 	Runtime  runtimeAPI
+	BLAS     blasAPI
 }
 
 func main() {
@@ -59,7 +62,7 @@ func generate(root string) error {
 	if err != nil {
 		return err
 	}
-	in.Entries = table.Entries
+	in.Entries, in.BLAS = table.Entries, readBLAS()
 	if in.Coverage, err = readCoverage(root, in.Entries); err != nil {
 		return err
 	}

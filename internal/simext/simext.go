@@ -21,6 +21,9 @@ type Extension interface {
 	// AddCallback is HostFunc for a function that also runs after a sticky error,
 	// which it is given (cuStreamAddCallback).
 	AddCallback(s cu.Stream, f func(sticky error)) error
+	// Routine queues the work of a library's call, which is named op. A capture makes a kernel's node of it.
+	// run is called on another goroutine with no lock held, and must return.
+	Routine(op string, s cu.Stream, run func(Memory) error) error
 	// Poison gives a context a sticky error, as a kernel's fault would, with no finding.
 	Poison(gpu cu.Context, sticky error)
 	// Sweep says that a context is about to be reset, which is a way to free what it has.
@@ -120,6 +123,19 @@ type Reference struct {
 	// Resource is nil to bind nothing, and a [cu.ArrayResource] for a surface.
 	Resource cu.Resource
 	Desc     cu.TextureDesc
+}
+
+// Memory is a routine's view of the device. An error means that the context has failed, as by a bad address.
+type Memory interface {
+	// Read fills dst with rows. used says that their value matters, so that they must have one.
+	Read(dst []byte, from Rows, used bool) error
+	Write(to Rows, src []byte) error
+}
+
+// Rows is Height rows of Width bytes, which start Pitch bytes apart. Ptr must be aligned for an Element of so many bytes.
+type Rows struct {
+	Ptr                           cu.DevicePtr
+	Width, Pitch, Height, Element int
 }
 
 // Thread tells the calling thread and its mode (cuThreadExchangeStreamCaptureMode).

@@ -29,6 +29,8 @@ type library struct {
 
 var libraries = []library{
 	{name: "cudart", majors: []int{12, 13}},
+	{name: "cublas", majors: []int{12, 13}},
+	{name: "cublasLt", majors: []int{12, 13}},
 }
 
 const (

@@ -31,13 +31,21 @@ func (s *stream) hostFunc(op *exec.Op, f func(), callback simext.Callback) error
 
 // Do queues a stand-in on a simulated stream. Errors call it by name.
 func Do(name string, s cu.Stream, f exec.StandIn) error {
+	return submitCode(name, s, f, f != nil)
+}
+
+func (extension) Routine(op string, s cu.Stream, run func(simext.Memory) error) error {
+	return submitCode(op, s, exec.Routine(run), run != nil)
+}
+
+func submitCode(name string, s cu.Stream, f command.Command, given bool) error {
 	own, err := unwrap[*stream](s, "stream")
 	if err != nil {
 		return apierr.WithOp(name, err)
 	}
 	op := own.newOp(name)
 	return own.do(name, func() error {
-		if f == nil {
+		if !given {
 			return apierr.Invalid("the function is nil")
 		}
 		if own.captured != nil {

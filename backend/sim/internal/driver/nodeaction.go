@@ -8,7 +8,6 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/device"
-	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/graph"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
@@ -38,7 +37,7 @@ type request struct {
 	event    *event
 	child    *gpuGraph
 	dst, src side
-	foreign  exec.StandIn
+	foreign  command.Command
 	// context and device, if set, take the place of the graph's.
 	context  *gpuContext
 	device   *allocator.Device

@@ -211,6 +211,10 @@ func (op *Op) step() sched.Outcome {
 		return op.launch(cmd)
 	case StandIn:
 		return op.standIn(cmd)
+	case Routine:
+		out := op.standIn(func(mem *Memory) error { return cmd(mem) })
+		out.Finite = true
+		return out
 	case *Conditional:
 		op.heavy().long = &branching{op: op, cmd: cmd}
 		return op.rare.heavy.long.step()
@@ -347,7 +351,7 @@ func (op *Op) Remaining() []effect.Effect {
 // RunsCode reports whether op is a kernel, a function or a conditional node, which may write anything.
 func (op *Op) RunsCode() bool {
 	switch op.cmd.(type) {
-	case *command.Launch, command.HostFunc, StandIn, *Conditional:
+	case *command.Launch, command.HostFunc, StandIn, Routine, *Conditional:
 		return true
 	default:
 		return false

@@ -48,6 +48,8 @@ type Outcome struct {
 	// Serial keeps Call from overlapping the group's other serial calls. Step is
 	// asked again if it has to wait for one.
 	Serial bool
+	// Finite says that Call is sure to return, so that it counts as progress however long it takes.
+	Finite bool
 	// Rest is how long a Busy step's queue must wait for the host's clock to catch up.
 	Rest  time.Duration
 	Word  *effect.Word

@@ -46,6 +46,7 @@ type Scheduler struct {
 	moves    uint64 // steps that got somewhere
 	failures uint64 // groups failed so far
 	callouts int    // Go functions now running
+	finite   int    // those of them that are sure to return
 	working  int    // queues that rest after a step that got somewhere
 	waiters  int    // calls of Wait that are under way
 
@@ -196,9 +197,12 @@ func (s *Scheduler) call(q *Queue, out *Outcome) {
 	q.state = calling
 	s.callouts++
 	s.moves++
-	call, serial := out.Call, out.Serial
+	call, serial, finite := out.Call, out.Serial, out.Finite
+	if finite {
+		s.finite++
+	}
 	go func() {
-		defer s.returned(q, serial)
+		defer s.returned(q, serial, finite)
 		call()
 	}()
 	if s.policy == Seeded {
@@ -207,10 +211,12 @@ func (s *Scheduler) call(q *Queue, out *Outcome) {
 	}
 }
 
-func (s *Scheduler) returned(q *Queue, serial bool) {
+func (s *Scheduler) returned(q *Queue, serial, finite bool) {
 	s.Lock()
 	defer s.Unlock()
-	s.callouts--
+	if s.callouts--; finite {
+		s.finite--
+	}
 	s.complete(q)
 	if g := q.group; serial {
 		g.laneBusy = false

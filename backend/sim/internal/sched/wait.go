@@ -127,7 +127,7 @@ const lateness = 20 * time.Millisecond
 
 func (c *stallClock) read(s *Scheduler) time.Duration {
 	now := time.Now()
-	if c.last.IsZero() || c.moves != s.moves || s.working > 0 {
+	if c.last.IsZero() || c.moves != s.moves || s.working > 0 || s.finite > 0 {
 		c.moves, c.total = s.moves, 0
 	} else {
 		c.total += min(now.Sub(c.last), c.nap+lateness)
