@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cutwin/cutwin/backend"
+	"github.com/cutwin/cutwin/backend/fault"
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/cu"
@@ -96,6 +98,27 @@ func TestDoLendsAStream(t *testing.T) {
 
 	assert.Panics(t, func() { _ = nvidia.Do(gpu.DefaultStream(), func(nvidia.Raw) error { panic("on purpose") }) })
 	assert.Equal(t, other.context, other.current())
+}
+
+func TestOneDoServesBothBackends(t *testing.T) {
+	other, card := newOtherLibrary(t)
+	simulator := must(sim.New())(t)
+	defer simulator.Close()
+	for want, drv := range []cu.Driver{card, simulator, must(fault.Wrap(card))(t), must(fault.Wrap(simulator))(t)} {
+		gpu, s := newContext(t, drv, 0)
+		word := must(gpu.Alloc(4))(t)
+		call := func(raw nvidia.Raw) error {
+			assert.Equal(t, cu.Success, other.call("cuStreamWriteValue32_v2", raw.Stream, uintptr(word), 10))
+			return nil
+		}
+		standIn := func(mem *sim.Memory) error { return sim.Write(mem, word, []uint32{11}) }
+		require.NoError(t, backend.Do(s, call, standIn))
+		assert.Equal(t, [4]byte{byte(10 + want%2)}, load32(t, s, word))
+		require.ErrorIs(t, backend.Do(s, nil, standIn), cu.ErrInvalidValue)
+		require.ErrorIs(t, backend.Do(s, call, nil), cu.ErrInvalidValue)
+		require.ErrorIs(t, backend.Do(nil, call, standIn), cu.ErrInvalidHandle)
+		require.NoError(t, gpu.Free(word))
+	}
 }
 
 func TestBorrowedHandlesAreNeverDestroyed(t *testing.T) {

@@ -40,7 +40,7 @@ func Open(opts ...Option) (cu.Driver, error) {
 	return open(c)
 }
 
-// Library says which library a driver loaded. Get it from the driver's As.
+// Library says which library a driver loaded. Get it from the As of the driver or of a stream.
 type Library struct {
 	Path string
 	// Simulated is set for cutwin's own cmd/libcuda.

@@ -39,7 +39,7 @@ func (c *gpuContext) NewStream(config cu.StreamConfig) (cu.Stream, error) {
 	})
 }
 
-func (s *stream) As(target any) bool { return as(s, target) }
+func (s *stream) As(target any) bool { return as(s, target) || as(s.drv.library, target) }
 
 func (s *stream) Context() cu.Context { return s.owner }
 
