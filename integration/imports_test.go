@@ -76,7 +76,7 @@ var simLayers = [][]string{
 	{"memory", "ptx/affine", "ptx/collective", "ptx/matrix"},
 	{"effect", "texture", "ptx/ir"},
 	{"ptx/taint", "ptx/scalar", "ptx/watch", "ptx/spin"},
-	{"ptx/imaging", "ptx/async"},
+	{"ptx/imaging", "ptx/async", "ptx/nonfinite"},
 	{"report", "cover", "sched", "device", "ptx/interp"},
 	{"check", "vm", "loader", "managed", "capturing"},
 	{"command"},

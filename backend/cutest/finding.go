@@ -106,7 +106,10 @@ func (w *watcher) judge(t testing.TB) {
 		switch {
 		case len(w.drivers) == 0:
 			t.Errorf("cutest: expected %v, but no simulator was opened with this test's t", p)
-		case !slices.ContainsFunc(all, p.matches):
+		case slices.ContainsFunc(all, p.matches):
+		case p.kind == sim.NaN:
+			t.Errorf("cutest: expected %v, and there was none; that check needs sim.WithMoreChecks(sim.NaN)", p)
+		default:
 			t.Errorf("cutest: expected %v, and there was none", p)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,15 +63,15 @@ func list[T ~string](text string) []T {
 // applyChecks reads a list from left to right. One that starts by taking a kind out starts from all.
 func applyChecks(c *config, text string) error {
 	if c.checks = nil; text[0] == '-' {
-		c.checks = kinds
+		c.checks = usualKinds
 	}
 	for _, item := range list[Kind](strings.ToLower(text)) {
-		opt := WithChecks(append(slices.Clone(c.checks), item)...)
+		opt := WithMoreChecks(item)
 		switch name, without := strings.CutPrefix(string(item), "-"); {
 		case without:
 			opt = WithoutChecks(Kind(strings.TrimSpace(name)))
 		case item == "all":
-			opt = WithChecks(kinds...)
+			opt = WithMoreChecks(usualKinds...)
 		case item == "none":
 			opt = WithChecks()
 		}

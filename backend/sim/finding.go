@@ -38,6 +38,8 @@ const (
 	// Leak is what is still open when its context ends. Of a handle that holds no
 	// memory it is a warning.
 	Leak = Kind(report.Leak)
+	// NaN is a NaN or an infinity that a kernel makes from finite values. It alone is off by default: see [WithMoreChecks].
+	NaN = Kind(report.NaN)
 	// WaitOrder is an order of submission that can hang a card.
 	WaitOrder = Kind(report.WaitOrder)
 	// Window is an access policy window that cannot do what it asks.
@@ -52,6 +54,9 @@ var kinds = func() (all []Kind) {
 	}
 	return all
 }()
+
+// usualKinds are those that are on by default.
+var usualKinds = slices.DeleteFunc(Kinds(), func(k Kind) bool { return k == NaN })
 
 // Kinds returns every kind.
 func Kinds() []Kind { return slices.Clone(kinds) }

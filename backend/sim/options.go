@@ -44,7 +44,7 @@ type config struct {
 
 func configure(opts []Option) (*config, error) {
 	c := &config{
-		stall: 10 * time.Second, pinnedLimit: -1, touchLimit: -1, checks: kinds, log: logToStderr,
+		stall: 10 * time.Second, pinnedLimit: -1, touchLimit: -1, checks: usualKinds, log: logToStderr,
 		loading: cu.LoadLazy, stepLimit: 1 << 30, output: os.Stdout,
 	}
 	for _, opt := range opts {
@@ -159,7 +159,7 @@ func WithTouchLimit(bytes int) Option {
 	}
 }
 
-// WithChecks reports only the given kinds of finding. The default is all.
+// WithChecks reports only the given kinds of finding. The default is all but [NaN].
 func WithChecks(checks ...Kind) Option {
 	return func(c *config) error {
 		for _, k := range checks {
@@ -170,6 +170,11 @@ func WithChecks(checks ...Kind) Option {
 		c.checks = slices.Clone(checks)
 		return nil
 	}
+}
+
+// WithMoreChecks adds the given kinds, such as [NaN], to those that are reported.
+func WithMoreChecks(checks ...Kind) Option {
+	return func(c *config) error { return WithChecks(slices.Concat(c.checks, checks)...)(c) }
 }
 
 // WithoutChecks takes the given kinds out of those that are reported.

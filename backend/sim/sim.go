@@ -45,7 +45,7 @@ func New(opts ...Option) (cu.Driver, error) {
 		own := *card
 		own.Ordinal, made.Devices = i, append(made.Devices, &own)
 	}
-	if made.Findings.Wanted = allWanted; !slices.Equal(c.checks, kinds) {
+	if made.Findings.Wanted = usuallyWanted; !slices.Equal(c.checks, usualKinds) {
 		made.Findings.Wanted = wanted(c.checks)
 	}
 	if len(c.goKernels) > 0 {
@@ -60,7 +60,7 @@ func New(opts ...Option) (cu.Driver, error) {
 	return driver.New(made), nil
 }
 
-var allWanted = wanted(kinds)
+var usuallyWanted = wanted(usualKinds)
 
 func wanted(checks []Kind) []report.Kind {
 	all := make([]report.Kind, len(checks))

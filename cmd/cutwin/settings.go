@@ -30,7 +30,7 @@ func addSettings(flags *pflag.FlagSet) settings {
 	for name, usage := range map[string]string{
 		"devices":     "a `LIST` of profile names or files, one for each device",
 		"schedule":    "the `ORDER` in which ready work runs: late, eager or a seed",
-		"checks":      "the `KINDS` of finding to report: all, none or a list, such as all,-leak",
+		"checks":      "the `KINDS` of finding to report: all, none or a list, such as all,-leak or all,nan",
 		"stall":       "the `TIME` after which a wait with nothing moving is a deadlock, or off",
 		"steps":       "the `COUNT` of instructions after which a block times out, or 0",
 		"touch-limit": "the `SIZE` of device memory that may be touched, such as 4GiB",

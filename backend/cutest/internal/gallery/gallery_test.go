@@ -32,7 +32,7 @@ func bugsOf(kind sim.Kind, programs ...func(*scene)) (all []bug) {
 	return all
 }
 
-var bugs = slices.Concat(useBugs, arenaBugs, races, hostBugs, flagBugs, deadlocks, memoryBugs, kernelBugs, featureBugs, warnings)
+var bugs = slices.Concat(floatBugs, useBugs, arenaBugs, races, hostBugs, flagBugs, deadlocks, memoryBugs, kernelBugs, featureBugs, warnings)
 
 func nameOf(program func(*scene)) string {
 	return strings.TrimPrefix(path.Ext(runtime.FuncForPC(reflect.ValueOf(program).Pointer()).Name()), ".")
@@ -45,7 +45,7 @@ func play(t *testing.T, program func(*scene), fixed bool, judge func(t *testing.
 		schedules = 3
 	}
 	cutest.Explore(t, schedules, func(t *testing.T) {
-		drv := cutest.OpenDriver(t, sim.WithDevices("h100", "h100"))
+		drv := cutest.OpenDriver(t, sim.WithDevices("h100", "h100"), sim.WithMoreChecks(sim.NaN))
 		for _, kind := range sim.Kinds() {
 			cutest.Ignore(t, kind)
 		}

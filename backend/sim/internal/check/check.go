@@ -31,6 +31,8 @@ type Checker struct {
 	suspects   []suspect
 	earlyLooks []*look
 	quarantine quarantine
+	// madeNotFinite says that a kernel has made a NaN or an infinity from finite values.
+	madeNotFinite bool
 }
 
 // Work is what has been submitted.

@@ -32,6 +32,9 @@ var causes = [...]struct {
 func (c *Checker) fault(a *effect.Actor, f *effect.Fault) {
 	key := a.Key()
 	switch f.Cause {
+	case effect.NotFinite, effect.NaNOfInfinity:
+		c.notFinite(a, f)
+		return
 	case effect.ClosedObject:
 		c.reportClosed(a, f.Region)
 		return

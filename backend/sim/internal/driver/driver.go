@@ -89,6 +89,7 @@ func New(c Config) cu.Driver {
 	d.Machine = exec.Machine{
 		Settings: c.Settings, Sched: sched.New(c.Policy, c.Seed), Space: vm.New(salt), Budget: budget, Host: host,
 		Sink: &d.checker, Watched: d.checker.Watches(), FollowsThreads: log.Wants(report.GlobalRace) || log.Wants(report.SharedRace), Blames: log.Wants(report.Uninitialized), Timeline: log.Timeline,
+		FollowsFloats: log.Wants(report.NaN),
 	}
 	d.Sched.Aliases = d.Space.EachAlias
 	d.waits = deadlock.Detector{Machine: &d.Machine, Log: log, Stall: c.Stall, StallSet: c.StallSet}

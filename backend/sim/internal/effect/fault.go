@@ -3,7 +3,7 @@ package effect
 // Cause is why work could not do what it was told.
 type Cause uint8
 
-// The causes. All but UnmappedTile end the work, and its context.
+// The causes. Those before UnmappedTile end the work, and its context.
 const (
 	// OutOfBounds is past an edge of the region, or of shared or local memory.
 	OutOfBounds Cause = iota
@@ -26,6 +26,9 @@ const (
 	StarvedBarrier
 	// UnmappedTile is a part of an array that reads as zero.
 	UnmappedTile
+	// NotFinite is a NaN or an infinity that is made from finite values, and NaNOfInfinity a NaN from others that are no NaN.
+	NotFinite
+	NaNOfInfinity
 )
 
 // Fault is a thing that work could not do.
@@ -40,6 +43,7 @@ type Fault struct {
 	At      *Location
 	Through Subject
 	Copy    *Location // the last to bring bytes to a StarvedBarrier
+	Exit    *Location // where what is NotFinite leaves its thread, unless that is At
 }
 
 // Verb returns the word for an access in a report.

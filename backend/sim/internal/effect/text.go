@@ -102,7 +102,12 @@ func (k Kernel) Labels() []string { return cxx.Spellings(string(k)) }
 
 // Describe names the thread and its instruction, in a report that has named the kernel.
 func (l Location) Describe() Text {
-	t := Textf("block %v, thread %v, PTX line %d", l.Block, l.Thread, l.Line)
+	return Textf("block %v, thread %v, %v", l.Block, l.Thread, l.DescribeLine())
+}
+
+// DescribeLine is Describe with no thread.
+func (l Location) DescribeLine() Text {
+	t := Textf("PTX line %d", l.Line)
 	if l.Function != l.Kernel {
 		t = t.Addf(" in %q", cxx.Signature(l.Function)).About(cxx.Spellings(l.Function)...)
 	}

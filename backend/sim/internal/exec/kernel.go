@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
@@ -93,6 +94,9 @@ func (op *Op) launch(cmd *command.Launch) sched.Outcome {
 	}
 	if k.lines = m.Coverage.Of(cmd.Instance.Program); k.lines != nil {
 		l.Counts = func(worker int) ir.Counts { return k.lines.Counts(cmd.Kernel.PTX, worker) }
+	}
+	if m.FollowsFloats {
+		l.Floats = &nonfinite.Launch{Threads: cmd.Block, Report: func(f effect.Fault) { k.later(func() { k.batch.Faults = append(k.batch.Faults, f) }) }}
 	}
 	k.watchPhases(&l)
 	var err error

@@ -31,6 +31,8 @@ type Machine struct {
 	// Blames says that it wants to know which thread read memory that has no value.
 	Blames   bool
 	Timeline *report.Timeline
+	// FollowsFloats says that the sink wants to know where kernels make NaNs and infinities.
+	FollowsFloats bool
 	// Caller is set when the calls come from C.
 	Caller     site.Caller
 	Contexts   []*Context

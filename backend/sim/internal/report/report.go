@@ -24,6 +24,7 @@ const (
 	Barrier       Kind = "barrier"
 	Fault         Kind = "fault"
 	Leak          Kind = "leak"
+	NaN           Kind = "nan"
 	WaitOrder     Kind = "wait-order"
 	Window        Kind = "window"
 	UnmappedTile  Kind = "unmapped-tile"
@@ -32,7 +33,7 @@ const (
 // Kinds returns every kind.
 func Kinds() []Kind {
 	return []Kind{
-		Race, GlobalRace, SharedRace, RegisterRace, Deadlock, OutOfBounds, Misaligned, UseAfterFree, Uninitialized, Barrier, Fault, Leak,
+		Race, GlobalRace, SharedRace, RegisterRace, Deadlock, OutOfBounds, Misaligned, UseAfterFree, Uninitialized, Barrier, Fault, Leak, NaN,
 		WaitOrder, Window, UnmappedTile,
 	}
 }

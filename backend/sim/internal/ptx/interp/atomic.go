@@ -49,7 +49,7 @@ func (a *atomicOp) exec(b *block, o *op) error {
 		switch {
 		case a.access.size == ir.MaxAccess:
 			b.exchangeWide(o, part)
-		case a.sums != alu.None && !b.plain:
+		case a.sums != alu.None && !b.plain && b.floats == nil:
 			a.sum(b, o, part)
 		default:
 			for i, lanes := range part.lanes {
@@ -140,7 +140,7 @@ func (a *atomicOp) combineWarp(b *block, o *op, part *batch, i int) {
 		}
 		m, b.unchanged[i] = rest, b.unchanged[i]|same
 	}
-	if changed {
+	if b.floats.Combined(o.Op, w, part.lanes[i], olds, x); changed {
 		b.noteWrite(part.region)
 	}
 	if len(o.Dst) > 0 {

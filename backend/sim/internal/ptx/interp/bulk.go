@@ -79,6 +79,7 @@ func (x *bulkCopy) prepare(t thread, in []uint64) (c async.Copy, err error) {
 	if c, err = async.NewCopy((*ir.BulkCopy)(x), in, &encoded); err != nil {
 		return c, t.refuse(err)
 	}
+	c.Reduce = t.floats.Reduction(t.op.Op, t.lane, c.Reduce)
 	return c, nil
 }
 

@@ -16,7 +16,8 @@ import (
 func (c *cluster) makeBlocks() {
 	c.blocks = make([]*block, c.run.clusterSize.Count())
 	for rank := range c.blocks {
-		c.blocks[rank] = newBlock(c, rank)
+		b := newBlock(c, rank)
+		c.blocks[rank], b.floats = b, c.run.launch.Floats.NewTracker(runningThreads{b})
 	}
 	if c.run.launch.Sinks != nil {
 		c.connect()

@@ -28,7 +28,7 @@ func (b *block) execute(w *worker) error {
 		if b.multiplying != nil {
 			b.followProducts(b.at.ops)
 		}
-		if b.taints == nil {
+		if b.taints == nil && b.floats == nil {
 			err = b.dispatch(b.at.ops)
 		} else {
 			err = b.follow(b.at.ops)
@@ -62,20 +62,25 @@ func (b *block) suspend(rest []op) bool {
 }
 
 func (b *block) interpret(ops []op) error {
-	if b.taints != nil {
+	if b.taints != nil || b.floats != nil {
 		return b.follow(ops)
 	}
 	return b.dispatch(ops)
 }
 
-// follow is dispatch for a block that has taints.
+// follow is dispatch for a block that has taints, or whose floats are watched.
 func (b *block) follow(ops []op) error {
 	for i := range ops {
-		b.propagate(&ops[i])
+		if b.floats.Before(ops[i].Op); b.taints != nil {
+			b.propagate(&ops[i])
+		}
 		if err := b.dispatch(ops[i : i+1]); err != nil {
 			return err
 		}
-		if b.complete(&ops[i]); b.suspend(ops[i+1:]) {
+		if b.taints != nil {
+			b.complete(&ops[i])
+		}
+		if b.suspend(ops[i+1:]) {
 			return nil
 		}
 	}

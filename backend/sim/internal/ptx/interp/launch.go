@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/cu"
@@ -70,6 +71,7 @@ type Launch struct {
 	// Counts, if set, is called once for each worker, by the caller of Step.
 	Counts func(worker int) ir.Counts
 
+	Floats  *nonfinite.Launch // nil unless NaNs and infinities are looked for
 	Images  func() Images     // called once by each worker that needs them; nil for none
 	Watcher watch.Watcher     // nil for none
 	Sinks   effect.BlockSinks // told what happens inside blocks; nil for none

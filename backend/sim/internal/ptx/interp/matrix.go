@@ -52,6 +52,7 @@ func (x *matrixOp) finish(b *block, o *op, _ *value) error {
 		if err := b.finishCopy(rows, o, warp); err != nil {
 			return err
 		}
+		x.Op.Judge(args, b.floats.Sums(o.Op, warp*warpSize))
 		for n := range o.Dst {
 			b.writeWarp(b.result(o, n), warp, &results[n])
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/flow"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
@@ -179,9 +180,10 @@ type block struct {
 	unchanged   mask              // room for the lanes of an atomic that changed nothing
 	taints      *taints           // nil until its cluster loads undefined bits
 	spareTaints *taints
-	storedOut   bool  // it has stored to device memory
-	parked      bool  // there is a BarrierSink, and some threads wait at __syncthreads
-	lastBarrier int32 // the PTX line of the last __syncthreads that completed
+	floats      *nonfinite.Tracker // nil unless the launch has Floats
+	storedOut   bool               // it has stored to device memory
+	parked      bool               // there is a BarrierSink, and some threads wait at __syncthreads
+	lastBarrier int32              // the PTX line of the last __syncthreads that completed
 
 	whole       coverage // of all its threads
 	alive       mask

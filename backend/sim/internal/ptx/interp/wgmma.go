@@ -53,7 +53,7 @@ func (x *productOp) issue(b *block, o *op, first int) error {
 	if lanes.First() < 0 {
 		return nil
 	}
-	lane, in, warps := first*warpSize+lanes.First(), &matrix.Operands{Selector: uint64(x.Selector)}, uint32(0)
+	lane, in, warps := first*warpSize+lanes.First(), &matrix.Operands{Selector: uint64(x.Selector), Judge: b.floats.Sums(o.Op, first*warpSize)}, uint32(0)
 	for i, m := range lanes {
 		if m == math.MaxUint32 {
 			warps |= 1 << (first + i)

@@ -58,7 +58,8 @@ type Op struct {
 	// Space is the state space of the address: "global", "shared", or "" for a generic one.
 	Space string
 
-	run func(args [][]Reg, mem Memory, capability int) error
+	run     func(args [][]Reg, mem Memory, capability int) error
+	product *product // nil unless it is one
 }
 
 // Lookup decodes an instruction, given as for alu.Lookup: ("wmma", ["load", "a", "sync", ...]).

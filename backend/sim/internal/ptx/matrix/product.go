@@ -104,7 +104,7 @@ func fusedDot(rounding string) func(sum float64, row, col []float64) float64 {
 }
 
 func (p *product) op() *Op {
-	op := &Op{Operands: []Operand{p.d.operand(Dst), p.a.operand(Src), p.b.operand(Src), p.c.operand(Src)}, run: p.run}
+	op := &Op{Operands: []Operand{p.d.operand(Dst), p.a.operand(Src), p.b.operand(Src), p.c.operand(Src)}, run: p.run, product: p}
 	if p.sparse {
 		word := Operand{Role: Src, Regs: 1, Type: alu.B32}
 		op.Operands = append(op.Operands, word, word)

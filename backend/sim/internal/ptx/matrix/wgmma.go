@@ -93,6 +93,7 @@ type Operands struct {
 	A, B     Factor // A has no chunks if it is in registers
 	Selector uint64
 	Warps    [GroupWarps]WarpOperands
+	Judge    Judge // may be nil
 }
 
 // WarpOperands is one warp's share of those.
@@ -182,10 +183,15 @@ func (p *Warpgroup) Run(in *Operands, shared []byte, accumulators *[GroupWarps][
 				// Four lanes hold the row, with two neighbours each.
 				held, lane := regs[(2*band+row/8)*2/p.d.perReg():], row%8*4
 				p.gather(&sums, held, lane, in.Warps[warp].Adds>>lane)
-				if p.d == s32 {
+				switch {
+				case p.d == s32:
 					addExactly(&sums, terms, strips)
-				} else {
+				case in.Judge == nil:
 					p.tensors.accumulate(&sums, terms, strips)
+				default:
+					before := sums
+					p.tensors.accumulate(&sums, terms, strips)
+					p.judge(in.Judge, warp*warpRows+row, band, &before, &sums, terms, strips)
 				}
 				p.scatter(held, lane, &sums)
 			}
