@@ -68,8 +68,8 @@ func (s steered) launch() cu.Stream {
 	return stream
 }
 
-func pairFill(ptr cu.DevicePtr) cu.FillNode {
-	return cu.FillNode{Dst: cu.Plane{Ptr: ptr}, Value: cu.Pattern32(1), Width: 2, Height: 1}
+func tripleFill(ptr cu.DevicePtr) cu.FillNode {
+	return cu.FillNode{Dst: cu.Plane{Ptr: ptr}, Value: cu.Pattern32(1), Width: 3, Height: 1}
 }
 
 func TestChecksFollowConditionalNodes(t *testing.T) {
@@ -80,20 +80,20 @@ func TestChecksFollowConditionalNodes(t *testing.T) {
 	}{
 		"ordered before, within and after a loop": {build: func(s steered, data cu.DevicePtr) {
 			c := s.condition(startsTrue)
-			loop, body := s.body(cu.ConditionalWhile, c, s.add(s.g, pairFill(data)))
-			s.add(body, pairFill(data))
+			loop, body := s.body(cu.ConditionalWhile, c, s.add(s.g, tripleFill(data)))
+			s.add(body, tripleFill(data))
 			s.add(body, s.kernel("count", c, s.words("", 0), uint32(5)))
-			s.add(s.g, pairFill(data), loop)
+			s.add(s.g, tripleFill(data), loop)
 		}},
 		"a body that does not run": {build: func(s steered, data cu.DevicePtr) {
 			_, body := s.body(cu.ConditionalIf, s.condition(cu.ConditionConfig{Reset: true}))
-			s.add(body, pairFill(data))
-			s.add(s.g, pairFill(data))
+			s.add(body, tripleFill(data))
+			s.add(s.g, tripleFill(data))
 		}},
 		"a body beside another node": {kind: sim.Race, says: `"data"`, build: func(s steered, data cu.DevicePtr) {
 			_, body := s.body(cu.ConditionalIf, s.condition(startsTrue))
-			s.add(body, pairFill(data))
-			s.add(s.g, pairFill(data))
+			s.add(body, tripleFill(data))
+			s.add(s.g, tripleFill(data))
 		}},
 		"no edge from the kernel that decides": {kind: sim.Race, says: "condition 1", build: func(s steered, data cu.DevicePtr) {
 			c := s.condition(cu.ConditionConfig{})
@@ -113,7 +113,7 @@ func TestChecksFollowConditionalNodes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			underEachSchedule(t, func(t *testing.T, r *rig) {
 				s := r.steered()
-				test.build(s, r.words("data", 0, 0))
+				test.build(s, r.words("data", 0, 0, 0))
 				r.ok(s.launch().Synchronize(t.Context()))
 				if test.says == "" {
 					assert.Empty(t, r.findings)
@@ -130,9 +130,9 @@ func TestChecksFollowConditionalNodes(t *testing.T) {
 // A body is submitted late, and must not pass for following what the host has seen by then.
 func TestABodyFollowsOnlyWhatItsLaunchDid(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
-		s, data, other := r.steered(), r.words("data", 0, 0), r.stream("")
+		s, data, other := r.steered(), r.words("data", 0, 0, 0), r.stream("")
 		_, body := s.body(cu.ConditionalIf, s.condition(startsTrue))
-		s.add(body, pairFill(data))
+		s.add(body, tripleFill(data))
 		stream := s.launch()
 		r.ok(other.Fill(data, cu.Pattern32(2), 2))
 		r.ok(other.Synchronize(t.Context()))
@@ -143,7 +143,7 @@ func TestABodyFollowsOnlyWhatItsLaunchDid(t *testing.T) {
 
 func (s steered) endless() cu.Stream {
 	_, body := s.body(cu.ConditionalWhile, s.condition(startsTrue))
-	s.add(body, pairFill(s.words("", 0, 0)))
+	s.add(body, tripleFill(s.words("", 0, 0, 0)))
 	return s.launch()
 }
 
@@ -167,15 +167,15 @@ func TestTheStepLimitStopsALoop(t *testing.T) {
 	requireMentions(t, err, "100 turns")
 }
 
-func testALongLoopKeepsNothingOfItsTurns(t *testing.T) {
+func TestALongLoopKeepsNothingOfItsTurns(t *testing.T) {
 	r := newRig(t)
 	held := func(turns uint32) int64 {
 		s := r.steered()
-		c, data := s.condition(startsTrue), r.words("", 0, 0, 0, 0)
+		c, data := s.condition(startsTrue), r.words("", 0, 0, 0, 0, 0, 0)
 		_, body := s.body(cu.ConditionalWhile, c)
-		s.add(body, s.kernel("count", c, r.words("", 0), turns))
-		s.add(body, cu.LinearCopy(data+8, data, 8))
-		s.add(body, pairFill(r.words("", 0, 0)))
+		s.add(body, s.kernel("count", c, r.words("", 0, 0, 0), turns))
+		s.add(body, cu.LinearCopy(data+12, data, 12))
+		s.add(body, tripleFill(r.words("", 0, 0, 0)))
 		stream := s.launch()
 		var stats runtime.MemStats
 		r.ok(stream.HostFunc(func() { // before the host's wait lets the checks forget
