@@ -70,7 +70,7 @@ func Cases() []Case {
 		deviceCases(), contextCases(), limitCases(), handleCases(), memoryCases(), bufferCases(),
 		copyCases(), fillCases(), streamCases(), eventCases(), hostFuncCases(), cancelCases(),
 		memOpCases(), streamAttrCases(), kernelCases(), imageCases(), probes(),
-		moreMemoryCases(), graphCases(), conditionalCases(), tensorMapCases(), arenaCases(), edgeCases(),
+		moreMemoryCases(), graphCases(), conditionalCases(), tensorMapCases(), ipcCases(), arenaCases(), edgeCases(),
 		bulkCases(), healthCases(), sweepCases(), cProbes(),
 	)
 	slices.SortFunc(all, func(a, b Case) int { return strings.Compare(a.Name, b.Name) })

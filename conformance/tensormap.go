@@ -65,7 +65,9 @@ func tensorLimits() []tensorLimit {
 		{name: "size", rule: "a dimension has 1 to 2^32 elements", evidence: documented,
 			set: func(x *tensor, v int) { x.Dims[2] = v }, taken: []int{1, 1 << 32}, refused: []int{-1, 0, 1<<32 + 1}},
 		{name: "stride", rule: "a stride is a multiple of 16 below 2^40", evidence: documented,
-			set: func(x *tensor, v int) { x.Strides[1] = v }, taken: []int{0, 16, 1<<40 - 16}, refused: []int{-16, 1<<16 + 8, 1 << 40}},
+			set: func(x *tensor, v int) { x.Strides[1] = v }, taken: []int{1<<16 + 16, 1<<40 - 16}, refused: []int{-16, 1<<16 + 8, 1 << 40}},
+		{name: "stride/overlap", rule: "a stride may be less than the dimension before it takes, or 0", evidence: inferred,
+			set: func(x *tensor, v int) { x.Strides[1] = v }, taken: []int{0, 16}},
 		{name: "stride/interleaved", rule: "with 32 bytes interleaved, a stride is a multiple of 32", evidence: documented,
 			set: func(x *tensor, v int) { interleaved(x); x.Strides[0] = v }, taken: []int{1024 + 32}, refused: []int{1024 + 16}},
 		{name: "step", rule: "an element stride is from 1 to 8", evidence: documented,
@@ -163,7 +165,7 @@ func tensorMapCases() (cases []Case) {
 				t.invalid(errOf(t.gpu.EncodeTensorMap(desc)), "mistake %d", i)
 			}
 		}, maps),
-		rule("tensormap/replace", "a map with its address replaced is the map of that address, which is aligned as before", documented, func(t *scene) {
+		rule("tensormap/replace", "a map with its address replaced is the map of that address, which is aligned as before", inferred, func(t *scene) {
 			x := t.tensor(2, false)
 			first := must(t.gpu.EncodeTensorMap(x.desc()))
 			t.invalid(errOf(t.gpu.ReplaceTensorAddress(first, x.Ptr+8)))
@@ -172,7 +174,7 @@ func tensorMapCases() (cases []Case) {
 			assert.NotEqual(t, first, moved)
 			assert.Equal(t, must(t.gpu.EncodeTensorMap(x.desc())), moved)
 		}, maps),
-		rule("tensormap/wide", "a wide im2col map needs compute capability 10.0", documented, func(t *scene) {
+		rule("tensormap/wide", "a wide im2col map is not supported before compute capability 10.0", inferred, func(t *scene) {
 			desc := t.tensor(3, false).desc()
 			desc.Box, desc.Swizzle = cu.Im2colWideBox{Channels: 8, Pixels: 16}, cu.Swizzle128
 			t.refused(cu.ErrNotSupported, errOf(t.gpu.EncodeTensorMap(desc)))

@@ -34,7 +34,9 @@ const (
 // needs 12.8). It cannot be changed, but the nodes of its bodies can.
 //
 // A body may have kernels, copies, fills, and empty, child and conditional nodes, all
-// of the condition's context. Fill it with [Graph.Add], or as [CaptureConfig.Into].
+// of the condition's context and with no array. [Graph.Instantiate] refuses anything else,
+// and a condition that has no node, with [ErrInvalidValue]. Fill a body with [Graph.Add], or
+// as [CaptureConfig.Into].
 type ConditionalNode struct {
 	Condition Condition
 	Type      ConditionalType

@@ -89,6 +89,14 @@ type Context interface {
 	// other arena: anything else is [ErrInvalidValue].
 	NewArena(ptr DevicePtr, bytes int, config ArenaConfig) (Arena, error)
 
+	// ExportMemory returns a ticket for the whole allocation that holds ptr
+	// (cuIpcGetMemHandle). What Alloc or AllocPitch did not return is [ErrInvalidValue].
+	ExportMemory(ptr DevicePtr) (MemoryTicket, error)
+	// ImportMemory gives another process's allocation an address, which is the same each
+	// time (cuIpcOpenMemHandle). A ticket of this process is [ErrInvalidContext]. One that
+	// is damaged, or whose memory or process is gone, is [ErrInvalidValue].
+	ImportMemory(ticket MemoryTicket) (ImportedMemory, error)
+
 	// Granularity returns what the sizes of such physical memory must be a multiple
 	// of, and what they had best be (cuMemGetAllocationGranularity).
 	Granularity(config PhysicalConfig) (minimum, recommended int, err error)
@@ -143,6 +151,9 @@ type Context interface {
 	// NewEvent makes an event (cuEventCreate). An unknown flag, or
 	// [EventInterprocess] with timing, is [ErrInvalidValue].
 	NewEvent(flags EventFlags) (Event, error)
+	// ImportEvent returns another process's event, which either may then record or wait for
+	// (cuIpcOpenEventHandle). It fails as ImportMemory does.
+	ImportEvent(ticket EventTicket) (Event, error)
 
 	// LoadModule loads PTX, a fatbin or a cubin, and keeps no reference to image
 	// (cuModuleLoadDataEx). It can wait for all work in the context. PTX with a

@@ -18,6 +18,9 @@ type Event interface {
 	// [ErrInvalidHandle], and if either is pending with [ErrNotReady]. The
 	// simulator's times do not predict a card's.
 	Since(start Event) (time.Duration, error)
+	// Export returns a ticket for [Context.ImportEvent] (cuIpcGetEventHandle). Without
+	// [EventInterprocess] it is [ErrInvalidHandle].
+	Export() (EventTicket, error)
 	// Close returns at once; streams that wait for the event still do
 	// (cuEventDestroy).
 	Close() error

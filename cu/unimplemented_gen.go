@@ -283,6 +283,18 @@ func (UnimplementedContext) NewArena(DevicePtr, int, ArenaConfig) (_ Arena, err 
 	return
 }
 
+// ExportMemory is not implemented.
+func (UnimplementedContext) ExportMemory(DevicePtr) (_ MemoryTicket, err error) {
+	err = unimplemented("Context.ExportMemory")
+	return
+}
+
+// ImportMemory is not implemented.
+func (UnimplementedContext) ImportMemory(MemoryTicket) (_ ImportedMemory, err error) {
+	err = unimplemented("Context.ImportMemory")
+	return
+}
+
 // Granularity is not implemented.
 func (UnimplementedContext) Granularity(PhysicalConfig) (_ int, _ int, err error) {
 	err = unimplemented("Context.Granularity")
@@ -367,6 +379,12 @@ func (UnimplementedContext) NewStream(StreamConfig) (_ Stream, err error) {
 // NewEvent is not implemented.
 func (UnimplementedContext) NewEvent(EventFlags) (_ Event, err error) {
 	err = unimplemented("Context.NewEvent")
+	return
+}
+
+// ImportEvent is not implemented.
+func (UnimplementedContext) ImportEvent(EventTicket) (_ Event, err error) {
+	err = unimplemented("Context.ImportEvent")
 	return
 }
 
@@ -667,6 +685,12 @@ func (UnimplementedEvent) Since(Event) (_ time.Duration, err error) {
 	return
 }
 
+// Export is not implemented.
+func (UnimplementedEvent) Export() (_ EventTicket, err error) {
+	err = unimplemented("Event.Export")
+	return
+}
+
 // Close is not implemented.
 func (UnimplementedEvent) Close() (err error) {
 	err = unimplemented("Event.Close")
@@ -907,6 +931,32 @@ func (UnimplementedGraphExec) Close() (err error) {
 func (UnimplementedGraphExec) mustEmbedUnimplementedGraphExec() {}
 
 var _ GraphExec = UnimplementedGraphExec{}
+
+// UnimplementedImportedMemory is embedded, by value, in every implementation of [ImportedMemory].
+// Its methods fail with [ErrNotSupported] or return zero values.
+type UnimplementedImportedMemory struct{}
+
+// As is not implemented.
+func (UnimplementedImportedMemory) As(any) (_ bool) { return }
+
+// Label is not implemented.
+func (UnimplementedImportedMemory) Label() (_ string) { return }
+
+// SetLabel is not implemented.
+func (UnimplementedImportedMemory) SetLabel(string) {}
+
+// Ptr is not implemented.
+func (UnimplementedImportedMemory) Ptr() (_ DevicePtr) { return }
+
+// Close is not implemented.
+func (UnimplementedImportedMemory) Close() (err error) {
+	err = unimplemented("ImportedMemory.Close")
+	return
+}
+
+func (UnimplementedImportedMemory) mustEmbedUnimplementedImportedMemory() {}
+
+var _ ImportedMemory = UnimplementedImportedMemory{}
 
 // UnimplementedLibrary is embedded, by value, in every implementation of [Library].
 // Its methods fail with [ErrNotSupported] or return zero values.

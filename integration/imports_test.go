@@ -81,7 +81,7 @@ var simLayers = [][]string{
 	{"check", "vm", "loader", "managed", "capturing"},
 	{"command"},
 	{"exec", "graph"},
-	{"deadlock", "mempool"},
+	{"deadlock", "ipcevent", "mempool"},
 	{"allocator"},
 	{"driver"},
 }

@@ -240,6 +240,21 @@ func (mr *MockContextMockRecorder) Err() *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Err", reflect.TypeOf((*MockContext)(nil).Err))
 }
 
+// ExportMemory mocks base method.
+func (m *MockContext) ExportMemory(ptr cu.DevicePtr) (cu.MemoryTicket, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "ExportMemory", ptr)
+	ret0, _ := ret[0].(cu.MemoryTicket)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// ExportMemory indicates an expected call of ExportMemory.
+func (mr *MockContextMockRecorder) ExportMemory(ptr any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "ExportMemory", reflect.TypeOf((*MockContext)(nil).ExportMemory), ptr)
+}
+
 // Flags mocks base method.
 func (m *MockContext) Flags() (cu.ContextFlags, error) {
 	m.ctrl.T.Helper()
@@ -283,6 +298,36 @@ func (m *MockContext) Granularity(config cu.PhysicalConfig) (int, int, error) {
 func (mr *MockContextMockRecorder) Granularity(config any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Granularity", reflect.TypeOf((*MockContext)(nil).Granularity), config)
+}
+
+// ImportEvent mocks base method.
+func (m *MockContext) ImportEvent(ticket cu.EventTicket) (cu.Event, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "ImportEvent", ticket)
+	ret0, _ := ret[0].(cu.Event)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// ImportEvent indicates an expected call of ImportEvent.
+func (mr *MockContextMockRecorder) ImportEvent(ticket any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "ImportEvent", reflect.TypeOf((*MockContext)(nil).ImportEvent), ticket)
+}
+
+// ImportMemory mocks base method.
+func (m *MockContext) ImportMemory(ticket cu.MemoryTicket) (cu.ImportedMemory, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "ImportMemory", ticket)
+	ret0, _ := ret[0].(cu.ImportedMemory)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// ImportMemory indicates an expected call of ImportMemory.
+func (mr *MockContextMockRecorder) ImportMemory(ticket any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "ImportMemory", reflect.TypeOf((*MockContext)(nil).ImportMemory), ticket)
 }
 
 // ImportPhysical mocks base method.

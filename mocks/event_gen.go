@@ -66,6 +66,21 @@ func (mr *MockEventMockRecorder) Close() *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Close", reflect.TypeOf((*MockEvent)(nil).Close))
 }
 
+// Export mocks base method.
+func (m *MockEvent) Export() (cu.EventTicket, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Export")
+	ret0, _ := ret[0].(cu.EventTicket)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// Export indicates an expected call of Export.
+func (mr *MockEventMockRecorder) Export() *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Export", reflect.TypeOf((*MockEvent)(nil).Export))
+}
+
 // Label mocks base method.
 func (m *MockEvent) Label() string {
 	m.ctrl.T.Helper()

@@ -146,6 +146,11 @@ var symbols = [C.CW_COUNT]string{
 	"cuGraphRetainUserObject",
 	"cuGraphUpload",
 	"cuInit",
+	"cuIpcCloseMemHandle",
+	"cuIpcGetEventHandle",
+	"cuIpcGetMemHandle",
+	"cuIpcOpenEventHandle",
+	"cuIpcOpenMemHandle_v2",
 	"cuKernelGetAttribute",
 	"cuKernelGetFunction",
 	"cuKernelGetName",
@@ -416,6 +421,11 @@ var since = map[string]cu.Version{
 	"cuGraphRetainUserObject":                     11030,
 	"cuGraphUpload":                               11010,
 	"cuInit":                                      2000,
+	"cuIpcCloseMemHandle":                         4010,
+	"cuIpcGetEventHandle":                         4010,
+	"cuIpcGetMemHandle":                           4010,
+	"cuIpcOpenEventHandle":                        4010,
+	"cuIpcOpenMemHandle":                          11000,
 	"cuKernelGetAttribute":                        12000,
 	"cuKernelGetFunction":                         12000,
 	"cuKernelGetName":                             12030,
@@ -1073,6 +1083,26 @@ func (a api) cuGraphUpload(exec abi.GraphExec, stream abi.Stream) status {
 
 func (a api) cuInit(flags uint32) status {
 	return status{"cuInit", cu.Result(C.cw_cuInit(C.uintptr_t(a.table), C.uintptr_t(a.context), C.uint32_t(flags)))}
+}
+
+func (a api) cuIpcCloseMemHandle(ptr cu.DevicePtr) status {
+	return status{"cuIpcCloseMemHandle", cu.Result(C.cw_cuIpcCloseMemHandle(C.uintptr_t(a.table), C.uintptr_t(a.context), C.uint64_t(ptr)))}
+}
+
+func (a api) cuIpcGetEventHandle(ticket *cu.EventTicket, event abi.Event) status {
+	return status{"cuIpcGetEventHandle", cu.Result(C.cw_cuIpcGetEventHandle(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(ticket), C.uintptr_t(event)))}
+}
+
+func (a api) cuIpcGetMemHandle(ticket *cu.MemoryTicket, ptr cu.DevicePtr) status {
+	return status{"cuIpcGetMemHandle", cu.Result(C.cw_cuIpcGetMemHandle(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(ticket), C.uint64_t(ptr)))}
+}
+
+func (a api) cuIpcOpenEventHandle(event *abi.Event, ticket cu.EventTicket) status {
+	return status{"cuIpcOpenEventHandle", cu.Result(C.cw_cuIpcOpenEventHandle(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(event), *(*C.cw_ticket)(unsafe.Pointer(&ticket))))}
+}
+
+func (a api) cuIpcOpenMemHandle(ptr *cu.DevicePtr, ticket cu.MemoryTicket, flags uint32) status {
+	return status{"cuIpcOpenMemHandle", cu.Result(C.cw_cuIpcOpenMemHandle_v2(C.uintptr_t(a.table), C.uintptr_t(a.context), unsafe.Pointer(ptr), *(*C.cw_ticket)(unsafe.Pointer(&ticket)), C.uint32_t(flags)))}
 }
 
 func (a api) cuKernelGetAttribute(value *int32, attr cu.FuncAttr, kernel abi.Kernel, device int32) status {

@@ -135,6 +135,11 @@ enum {
 	CW_cuGraphRetainUserObject,
 	CW_cuGraphUpload,
 	CW_cuInit,
+	CW_cuIpcCloseMemHandle,
+	CW_cuIpcGetEventHandle,
+	CW_cuIpcGetMemHandle,
+	CW_cuIpcOpenEventHandle,
+	CW_cuIpcOpenMemHandle_v2,
 	CW_cuKernelGetAttribute,
 	CW_cuKernelGetFunction,
 	CW_cuKernelGetName,
@@ -798,6 +803,26 @@ static inline int32_t cw_cuGraphUpload(uintptr_t table, uintptr_t context, uintp
 
 static inline int32_t cw_cuInit(uintptr_t table, uintptr_t context, uint32_t a0) {
 	CW_CALL(CW_cuInit, (uint32_t a0), (a0));
+}
+
+static inline int32_t cw_cuIpcCloseMemHandle(uintptr_t table, uintptr_t context, uint64_t a0) {
+	CW_CALL(CW_cuIpcCloseMemHandle, (uint64_t a0), (a0));
+}
+
+static inline int32_t cw_cuIpcGetEventHandle(uintptr_t table, uintptr_t context, void *a0, uintptr_t a1) {
+	CW_CALL(CW_cuIpcGetEventHandle, (void *a0, uintptr_t a1), (a0, a1));
+}
+
+static inline int32_t cw_cuIpcGetMemHandle(uintptr_t table, uintptr_t context, void *a0, uint64_t a1) {
+	CW_CALL(CW_cuIpcGetMemHandle, (void *a0, uint64_t a1), (a0, a1));
+}
+
+static inline int32_t cw_cuIpcOpenEventHandle(uintptr_t table, uintptr_t context, void *a0, cw_ticket a1) {
+	CW_CALL(CW_cuIpcOpenEventHandle, (void *a0, cw_ticket a1), (a0, a1));
+}
+
+static inline int32_t cw_cuIpcOpenMemHandle_v2(uintptr_t table, uintptr_t context, void *a0, cw_ticket a1, uint32_t a2) {
+	CW_CALL(CW_cuIpcOpenMemHandle_v2, (void *a0, cw_ticket a1, uint32_t a2), (a0, a1, a2));
 }
 
 static inline int32_t cw_cuKernelGetAttribute(uintptr_t table, uintptr_t context, void *a0, int32_t a1, uintptr_t a2, int32_t a3) {

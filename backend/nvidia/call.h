@@ -3,6 +3,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+typedef struct {
+	char bytes[64];
+} cw_ticket;
+
 // Results of our own, where the driver was not called.
 enum {
 	CW_MISSING = -1,

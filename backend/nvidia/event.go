@@ -26,10 +26,14 @@ func (c *gpuContext) NewEvent(flags cu.EventFlags) (cu.Event, error) {
 		if err := c.check(c.api.cuEventCreate(&raw, uint32(flags)), flags.String); err != nil {
 			return nil, err
 		}
-		e := &event{raw: raw, owner: c}
-		e.self = e
-		return e, c.adopt(op, &e.handle, "event", func() error { return e.check(e.api.cuEventDestroy(raw), nil) })
+		return c.wrapEvent(op, raw)
 	})
+}
+
+func (c *gpuContext) wrapEvent(op string, raw abi.Event) (cu.Event, error) {
+	e := &event{raw: raw, owner: c}
+	e.self = e
+	return e, c.adopt(op, &e.handle, "event", func() error { return e.check(e.api.cuEventDestroy(raw), nil) })
 }
 
 func (s *stream) Record(arg cu.Event) error {

@@ -137,6 +137,12 @@ func (r *rig) features() map[cu.DeviceAttr]func() error {
 			}
 			return memOps(cu.FlushRemoteWrites())()
 		},
+		cu.AttrIPCEventSupported: func() error {
+			e, err := gpu.NewEvent(cu.EventInterprocess | cu.EventDisableTiming)
+			r.ok(err)
+			ticket, err := e.Export()
+			return cmp.Or(err, failure(newRig(r.t).gpu.ImportEvent(ticket)))
+		},
 		cu.AttrTensorMapAccessSupported: func() error {
 			return failure(gpu.EncodeTensorMap(cu.TensorDesc{Ptr: word, Dims: []int{8}, Box: cu.TiledBox{Size: []int{16}}}))
 		},

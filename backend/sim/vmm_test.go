@@ -208,8 +208,6 @@ func TestAnExportedFileKeepsMemoryUntilItIsClosed(t *testing.T) {
 	r.ok(err)
 	r.close(mem)
 	assert.Equal(t, before-grain, r.freeMemory())
-	_, err = newRig(t).gpu.ImportPhysical(file)
-	requireMentions(t, err, "each process has a simulator of its own")
 	r.close(file)
 	assert.Equal(t, before, r.freeMemory())
 }

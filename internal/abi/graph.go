@@ -41,9 +41,10 @@ const (
 
 // The results of an instantiation.
 const (
-	InstantiateDone         int32 = 0 // CUDA_GRAPH_INSTANTIATE_SUCCESS
-	InstantiateFailed       int32 = 1 // CUDA_GRAPH_INSTANTIATE_ERROR
-	InstantiateBadStructure int32 = 2 // CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE
+	InstantiateDone            int32 = 0 // CUDA_GRAPH_INSTANTIATE_SUCCESS
+	InstantiateFailed          int32 = 1 // CUDA_GRAPH_INSTANTIATE_ERROR
+	InstantiateBadStructure    int32 = 2 // CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE
+	InstantiateUnusedCondition int32 = 5 // CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED
 )
 
 // UpdateResult is a CUgraphExecUpdateResultInfo.

@@ -8,8 +8,8 @@ import (
 
 // The types of node that package cu leaves out.
 const (
-	NodeSemaphoreSignal cu.NodeType = 8  // CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL
-	NodeSemaphoreWait   cu.NodeType = 9  // CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT
+	NodeSemaphoreSignal cu.NodeType = 8 // CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL
+	NodeSemaphoreWait   cu.NodeType = 9 // CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT
 )
 
 // AnyNode is a CUgraphNodeParams. [NodeMember] reaches the members of its union.

@@ -6,6 +6,7 @@ package capi
 
 // #include <stddef.h>
 // #include <stdint.h>
+// typedef struct { char bytes[64]; } cw_ticket;
 import "C"
 
 import (
@@ -1357,6 +1358,48 @@ func cutwin_cuGraphRetainUserObject(context C.uintptr_t, thread C.uint64_t, perT
 func cutwin_cuGraphUpload(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uintptr_t, a1 C.uintptr_t) C.int32_t {
 	c := call{"cuGraphUpload", abi.Context(context), uint64(thread), perThread != 0}
 	return C.int32_t(c.finish(c.cuGraphUpload((abi.GraphExec)(a0), (abi.Stream)(a1))))
+}
+
+//export cutwin_cuIpcCloseMemHandle
+func cutwin_cuIpcCloseMemHandle(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 C.uint64_t) C.int32_t {
+	c := call{"cuIpcCloseMemHandle", abi.Context(context), uint64(thread), perThread != 0}
+	return C.int32_t(c.finish(c.cuIpcCloseMemHandle((cu.DevicePtr)(a0))))
+}
+
+//export cutwin_cuIpcGetEventHandle
+func cutwin_cuIpcGetEventHandle(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uintptr_t) C.int32_t {
+	c := call{"cuIpcGetEventHandle", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("ticket")))
+	}
+	return C.int32_t(c.finish(c.cuIpcGetEventHandle((*cu.EventTicket)(a0), (abi.Event)(a1))))
+}
+
+//export cutwin_cuIpcGetMemHandle
+func cutwin_cuIpcGetMemHandle(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.uint64_t) C.int32_t {
+	c := call{"cuIpcGetMemHandle", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("ticket")))
+	}
+	return C.int32_t(c.finish(c.cuIpcGetMemHandle((*cu.MemoryTicket)(a0), (cu.DevicePtr)(a1))))
+}
+
+//export cutwin_cuIpcOpenEventHandle
+func cutwin_cuIpcOpenEventHandle(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.cw_ticket) C.int32_t {
+	c := call{"cuIpcOpenEventHandle", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("event")))
+	}
+	return C.int32_t(c.finish(c.cuIpcOpenEventHandle((*abi.Event)(a0), *(*(cu.EventTicket))(unsafe.Pointer(&a1)))))
+}
+
+//export cutwin_cuIpcOpenMemHandle_v2
+func cutwin_cuIpcOpenMemHandle_v2(context C.uintptr_t, thread C.uint64_t, perThread C.int32_t, a0 unsafe.Pointer, a1 C.cw_ticket, a2 C.uint32_t) C.int32_t {
+	c := call{"cuIpcOpenMemHandle", abi.Context(context), uint64(thread), perThread != 0}
+	if a0 == nil {
+		return C.int32_t(c.finish(null("ptr")))
+	}
+	return C.int32_t(c.finish(c.cuIpcOpenMemHandleV2((*cu.DevicePtr)(a0), *(*(cu.MemoryTicket))(unsafe.Pointer(&a1)), (uint32)(a2))))
 }
 
 //export cutwin_cuKernelGetAttribute

@@ -63,6 +63,8 @@ func (c call) cuGraphInstantiateWithParams(out *abi.GraphExec, h abi.Graph, p *a
 	switch p.Node = onCycle(err); {
 	case err == nil:
 		p.Result = abi.InstantiateDone
+	case errors.Is(err, simext.ErrUnusedCondition):
+		p.Result = abi.InstantiateUnusedCondition
 	case p.Node != 0:
 		p.Result = abi.InstantiateBadStructure
 	default:

@@ -72,7 +72,9 @@ func (c call) pointerAttr(attr abi.PointerAttr, a simext.Allocation, ptr cu.Devi
 	// cuda.h calls these boolean. One byte is safe whether the caller has a bool or a zeroed int.
 	case abi.PointerMapped:
 		return answer{only(known, 1), 1}, nil
-	case abi.PointerLegacyIPCCapable, abi.PointerRDMACapable, abi.PointerDecompressCapable:
+	case abi.PointerLegacyIPCCapable:
+		return answer{only(a.Exportable, 1), 1}, nil
+	case abi.PointerRDMACapable, abi.PointerDecompressCapable:
 		return answer{0, 1}, nil
 	case abi.PointerAllowedHandleTypes:
 		return answer{only(a.Shareable, uint64(abi.ShareFile)), 8}, nil

@@ -20,6 +20,9 @@ const pointer = "void *"
 // plain "void *" is not: it may hold any number.
 func (t Type) Pointer() bool { return t.Wire == pointer }
 
+// Struct reports whether the type is a struct that is passed by value. Only the handles of IPC are.
+func (t Type) Struct() bool { return t.Wire == "cw_ticket" }
+
 // Types maps each C type of the table to its Go type.
 type Types map[string]Type
 

@@ -15,6 +15,7 @@ var funcs = template.FuncMap{
 	"unexported": unexported,
 	"method":     func(symbol string) string { return strings.Replace(symbol, "_v", "V", 1) },
 	"cgoType":    cgoType,
+	"convert":    convert,
 	"cParams":    cParams,
 	"cArgs":      cArgs,
 	"words":      words,
@@ -34,6 +35,14 @@ func cgoType(p entry.Param) string {
 		return "unsafe.Pointer"
 	}
 	return "C." + p.Type.Wire
+}
+
+// convert gives a parameter's value another type, of C or of Go.
+func convert(p entry.Param, to, value string) string {
+	if p.Type.Struct() {
+		return fmt.Sprintf("*(*%s)(unsafe.Pointer(&%s))", to, value)
+	}
+	return fmt.Sprintf("%s(%s)", to, value)
 }
 
 // cParams declares the parameters after those in first.

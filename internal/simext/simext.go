@@ -3,6 +3,7 @@
 package simext
 
 import (
+	"errors"
 	"os"
 
 	"github.com/cutwin/cutwin/cu"
@@ -168,6 +169,8 @@ type Allocation struct {
 	// Pool is the open pool that it came from, or nil.
 	Pool      cu.Pool
 	Shareable bool
+	// Exportable says that [cu.Context.ExportMemory] takes it.
+	Exportable bool
 }
 
 // EdgeData is what an edge from a kernel can say. The zero value is an ordinary edge.
@@ -191,6 +194,9 @@ type CycleError struct {
 }
 
 func (e *CycleError) Error() string { return "the edges form a cycle" }
+
+// ErrUnusedCondition is the cause of the error for a graph with a condition that steers no node.
+var ErrUnusedCondition = errors.New("a condition is unused")
 
 // Callback is the C function and argument that a host node stands for.
 type Callback struct{ Func, Data uintptr }

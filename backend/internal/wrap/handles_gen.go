@@ -47,6 +47,8 @@ var params = map[string][]string{
 	"Context.LabelMemory":          {"ptr", "label"},
 	"Context.LabelRange":           {"ptr", "bytes", "label"},
 	"Context.NewArena":             {"ptr", "bytes", "config"},
+	"Context.ExportMemory":         {"ptr"},
+	"Context.ImportMemory":         {"ticket"},
 	"Context.Granularity":          {"config"},
 	"Context.NewPhysical":          {"bytes", "config"},
 	"Context.ImportPhysical":       {"file"},
@@ -61,6 +63,7 @@ var params = map[string][]string{
 	"Context.ReplaceTensorAddress": {"m", "ptr"},
 	"Context.NewStream":            {"config"},
 	"Context.NewEvent":             {"flags"},
+	"Context.ImportEvent":          {"ticket"},
 	"Context.LoadModule":           {"image", "opts"},
 	"Context.NewLinker":            {"opts"},
 	"Context.NewGraph":             {},
@@ -103,6 +106,7 @@ var params = map[string][]string{
 	"Event.Query":                  {},
 	"Event.Synchronize":            {"ctx"},
 	"Event.Since":                  {"start"},
+	"Event.Export":                 {},
 	"Event.Close":                  {},
 	"Function.Params":              {},
 	"Function.Attribute":           {"attr"},
@@ -134,6 +138,7 @@ var params = map[string][]string{
 	"GraphExec.SetEnabled":         {"node", "enabled"},
 	"GraphExec.Enabled":            {"node"},
 	"GraphExec.Close":              {},
+	"ImportedMemory.Close":         {},
 	"Library.Kernel":               {"name"},
 	"Library.Kernels":              {},
 	"Library.Module":               {"gpu"},
@@ -249,6 +254,8 @@ func newWrapper(inner cu.Handle) (wrapper, string) {
 		return &wrappedGraph{Graph: h}, "Graph"
 	case cu.GraphExec:
 		return &wrappedGraphExec{GraphExec: h}, "GraphExec"
+	case cu.ImportedMemory:
+		return &wrappedImportedMemory{ImportedMemory: h}, "ImportedMemory"
 	case cu.Library:
 		return &wrappedLibrary{Library: h}, "Library"
 	case cu.Kernel:
@@ -608,6 +615,24 @@ func (w *wrappedContext) NewArena(a0 cu.DevicePtr, a1 int, a2 cu.ArenaConfig) (r
 	return
 }
 
+func (w *wrappedContext) ExportMemory(a0 cu.DevicePtr) (r0 cu.MemoryTicket, err error) {
+	c := w.begin("Context.ExportMemory", a0)
+	if c.Err == nil {
+		r0, c.Err = w.Context.ExportMemory(inward(w.layer, a0))
+	}
+	err = c.end(&r0)
+	return
+}
+
+func (w *wrappedContext) ImportMemory(a0 cu.MemoryTicket) (r0 cu.ImportedMemory, err error) {
+	c := w.begin("Context.ImportMemory", a0)
+	if c.Err == nil {
+		r0, c.Err = w.Context.ImportMemory(inward(w.layer, a0))
+	}
+	err = c.end(&r0)
+	return
+}
+
 func (w *wrappedContext) Granularity(a0 cu.PhysicalConfig) (r0 int, r1 int, err error) {
 	c := w.begin("Context.Granularity", a0)
 	if c.Err == nil {
@@ -734,6 +759,15 @@ func (w *wrappedContext) NewEvent(a0 cu.EventFlags) (r0 cu.Event, err error) {
 	c := w.begin("Context.NewEvent", a0)
 	if c.Err == nil {
 		r0, c.Err = w.Context.NewEvent(inward(w.layer, a0))
+	}
+	err = c.end(&r0)
+	return
+}
+
+func (w *wrappedContext) ImportEvent(a0 cu.EventTicket) (r0 cu.Event, err error) {
+	c := w.begin("Context.ImportEvent", a0)
+	if c.Err == nil {
+		r0, c.Err = w.Context.ImportEvent(inward(w.layer, a0))
 	}
 	err = c.end(&r0)
 	return
@@ -1132,6 +1166,15 @@ func (w *wrappedEvent) Since(a0 cu.Event) (r0 time.Duration, err error) {
 	return
 }
 
+func (w *wrappedEvent) Export() (r0 cu.EventTicket, err error) {
+	c := w.begin("Event.Export")
+	if c.Err == nil {
+		r0, c.Err = w.Event.Export()
+	}
+	err = c.end(&r0)
+	return
+}
+
 func (w *wrappedEvent) Close() (err error) {
 	c := w.begin("Event.Close")
 	if c.Err == nil {
@@ -1426,6 +1469,25 @@ func (w *wrappedGraphExec) Close() (err error) {
 	c := w.begin("GraphExec.Close")
 	if c.Err == nil {
 		c.Err = w.GraphExec.Close()
+	}
+	err = c.end()
+	return
+}
+
+type wrappedImportedMemory struct {
+	cu.ImportedMemory
+	Handle
+}
+
+func (w *wrappedImportedMemory) Ptr() (r0 cu.DevicePtr) {
+	r0 = w.ImportedMemory.Ptr()
+	return outward(&w.Handle, r0)
+}
+
+func (w *wrappedImportedMemory) Close() (err error) {
+	c := w.begin("ImportedMemory.Close")
+	if c.Err == nil {
+		c.Err = w.ImportedMemory.Close()
 	}
 	err = c.end()
 	return

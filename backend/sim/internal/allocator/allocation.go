@@ -11,6 +11,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/machine"
 	"github.com/cutwin/cutwin/backend/sim/internal/managed"
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
+	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/backend/sim/internal/site"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
@@ -42,6 +43,9 @@ type Allocation struct {
 	freeing bool
 	hints   *managed.Hints
 	slices  map[slice]string
+	// segment is set once other processes can have it, and imports counts the handles of one that is theirs.
+	segment *share.Segment
+	imports int
 }
 
 // newAllocation returns memory that the user's current call makes, for the caller to track.
@@ -169,7 +173,7 @@ func (a *Allocation) Track(owner *Owner) {
 
 func (a *Allocation) account(sign int) {
 	switch {
-	case a.IsAlias():
+	case a.borrowed():
 	case a.Host:
 		a.Device.all.pinned += sign * a.Size
 	case a.Kind == vm.Pooled || a.Kind == vm.OfGraph: // it lies in what its pool holds

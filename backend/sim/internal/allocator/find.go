@@ -61,6 +61,8 @@ func (m *Allocator) Freeable(ptr cu.DevicePtr) (*Allocation, error) {
 		return nil, apierr.Invalid("%v belongs to a module", p)
 	case p.Kind == vm.Mapped:
 		return nil, apierr.Invalid("%v is a mapping: unmap it (cuMemUnmap)", p)
+	case p.Kind == vm.Imported:
+		return nil, apierr.Invalid("%v is another process's: close its ImportedMemory (cuIpcCloseMemHandle)", p)
 	case p.Host && p.Kind != vm.Pooled:
 		return nil, apierr.Invalid("%v belongs to a HostBuffer: close that (%s)", p, BufferEnds[p.Kind])
 	case p.freeing:

@@ -2,11 +2,13 @@ package allocator
 
 import (
 	"cmp"
+	"os"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/check"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
+	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -24,6 +26,8 @@ type Physical struct {
 	all      *Allocator
 	retains  int
 	mappings vm.Aliases
+	// segment is set once other processes can have it.
+	segment *share.Segment
 }
 
 // NewPhysical returns memory that nothing retains yet. The caller sets its ID and Name.
@@ -47,11 +51,46 @@ func (m *Allocator) NewPhysical(bytes int, config cu.PhysicalConfig) (*Physical,
 }
 
 func (p *Physical) account(sign int) {
-	if p.Device == nil {
+	switch {
+	case p.segment != nil && p.segment.Opened:
+	case p.Device == nil:
 		p.all.pinned += sign * p.Size
-	} else {
+	default:
 		p.Device.used += sign * p.Size
 	}
+}
+
+// Export returns a file that retains p.
+func (p *Physical) Export() (_ *os.File, err error) {
+	if p.segment == nil && share.Supported {
+		info := share.Info{Kind: share.Physical, Location: p.Config.Location.Type, LocationID: int32(p.Config.Location.ID), TilePool: p.Config.TilePool}
+		if p.Device != nil {
+			info.Device = p.Device.UUID()
+		}
+		if p.segment, err = p.all.shareRegion(&p.Region, info); err != nil {
+			return nil, err
+		}
+		p.segment.Of = p
+	}
+	return p.all.Shares.Export(p, p.segment)
+}
+
+// ImportPhysical returns the memory of an exported file. If it is new to this simulator, the caller sets its ID and Name.
+func (m *Allocator) ImportPhysical(file *os.File) (*Physical, error) {
+	p, segment, err := share.Import[*Physical](&m.Shares, file, share.Physical)
+	if segment == nil {
+		return p, err
+	}
+	p = &Physical{all: m, segment: segment}
+	p.Config = cu.PhysicalConfig{Location: cu.Location{Type: segment.Location, ID: int(segment.LocationID)}, TilePool: segment.TilePool, Shareable: true}
+	if segment.Location == cu.LocationDevice {
+		p.Device = m.deviceFor(segment.Device, m.devices[0])
+		p.Config.Location.ID = p.Device.Ordinal
+	}
+	p.Region = effect.Region{Size: len(segment.Bytes()), Block: m.Machine.Budget.NewShared(segment), Made: m.Machine.Here(), Shared: true}
+	m.Checker.Track(&p.Region)
+	segment.Of = p
+	return p, nil
 }
 
 // Texels implements [command.TilePool].

@@ -26,6 +26,8 @@ type Pool struct {
 	all *Allocator
 	// source is the pool that an imported one stands for.
 	source *Pool
+	// shared is set once other processes can have it, and for one that is theirs.
+	shared *poolSegment
 	grants vm.Grants
 	live   map[uint64]*Allocation
 	closed bool
@@ -99,6 +101,7 @@ func (p *Pool) Node(bytes int) (cu.AllocNode, error) {
 // Close gives back what it can. The rest follows as the allocations are freed.
 func (p *Pool) Close() {
 	p.closed, p.Account.Threshold = true, 0
+	p.shared.release()
 	p.retire()
 }
 

@@ -41,7 +41,7 @@ func (p *Pool) adopt(a *Allocation) {
 	a.Pool, a.Grants, a.Managed = p, p.grants, p.Kind.Managed
 	a.Track(nil)
 	p.live[a.ID] = a
-	if !a.IsAlias() {
+	if !a.borrowed() {
 		p.Account.Use(a.Size)
 	}
 }
@@ -59,7 +59,7 @@ func (a *Allocation) FreeOn(op *exec.Op, s *exec.Stream, submit Submit) error {
 		return err
 	}
 	op.OnEnd(func() { a.linger(op.Site) })
-	if a.beginFree(); a.Pool != nil && !a.IsAlias() {
+	if a.beginFree(); a.Pool != nil && !a.borrowed() {
 		a.Pool.Account.Await(mempool.Free{Op: op, Stream: s, Bytes: a.Size})
 	}
 	return nil
@@ -89,7 +89,7 @@ func (a *Allocation) beginFree() {
 		delete(a.Owner.memory, a)
 	}
 	if a.Pool != nil {
-		if delete(a.Pool.live, a.ID); !a.IsAlias() {
+		if delete(a.Pool.live, a.ID); !a.borrowed() {
 			a.Pool.Account.Use(-a.Size)
 		}
 	}

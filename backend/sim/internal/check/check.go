@@ -125,6 +125,9 @@ func (c *Checker) done(b *effect.Batch) {
 		if e := &b.Effects[i]; e.Kind != effect.Write && e.Kind != effect.Signal {
 			c.acquire(b, e)
 		}
+		if e := &b.Effects[i]; e.Set != nil && e.Region.Foreign() && isFlag(b, e) {
+			b.Actor.Note().Told = true
+		}
 	}
 	if !b.Continues {
 		c.Host.Advance(&b.Actor.Clock)
@@ -170,7 +173,7 @@ func (c *Checker) done(b *effect.Batch) {
 
 func (c *Checker) access(b *effect.Batch, e *effect.Effect) {
 	kind := kindOf(b, e)
-	if c.record(b.Actor, e, kind); e.Region != nil && e.Region.Host {
+	if c.record(b.Actor, e, kind); e.Region != nil && e.Region.Exposed() {
 		noteStore(e)
 		c.release(b, e, kind)
 	}

@@ -153,6 +153,9 @@ func missingLink(f *block.Finding) string {
 }
 
 func (c *Checker) reportThreads(x *threadRace, readBy *effect.Actor) {
+	if n := x.kernel.Notes; n != nil && n.Told && n.Heard { // another process may have ordered its threads
+		return
+	}
 	r, lo, hi := x.bytes.Region, x.bytes.Offset, x.bytes.End()
 	if r.Watched() {
 		stateOf(r).races++

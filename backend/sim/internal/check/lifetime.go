@@ -14,10 +14,10 @@ func (c *Checker) Watches() bool {
 		slices.ContainsFunc([]report.Kind{report.Race, report.GlobalRace, report.Uninitialized, report.UseAfterFree, report.WaitOrder}, c.Log.Wants)
 }
 
-// Track gives a new region its shadow, if any check needs one. The CPU may have written host memory.
+// Track gives a new region its shadow, if any check needs one. The CPU or another process may have written it.
 func (c *Checker) Track(r *effect.Region) {
 	if c.Watches() {
-		if r.Shadow = (&state{Memory: shadow.New[*effect.Actor](r.Size, r.Block.Load)}); r.Host {
+		if r.Shadow = (&state{Memory: shadow.New[*effect.Actor](r.Size, r.Block.Load)}); r.Exposed() {
 			Define(r)
 		}
 	}

@@ -78,7 +78,7 @@ func isData(b *effect.Batch, e *effect.Effect) bool {
 
 // isFlag reports whether e is stores of a kernel that release.
 func isFlag(b *effect.Batch, e *effect.Effect) bool {
-	return e.Set != nil && e.Stores() && (e.Access != effect.Store || e.Region.Host && mayBeFlag(b, e))
+	return e.Set != nil && e.Stores() && (e.Access != effect.Store || e.Region.Exposed() && mayBeFlag(b, e))
 }
 
 // raisesUnfenced reports whether a kernel's batch stores to a flag, and has made no fence for other work.
@@ -117,13 +117,15 @@ func (c *Checker) acquire(b *effect.Batch, e *effect.Effect) {
 		acquireFrom(a, e, shadow.Writes)
 	case e.Access == effect.ReadModifyWrite || e.Access == effect.Exchange:
 		acquireFrom(a, e, shadow.Releases)
-	case e.Access != effect.Load || !r.Host:
+	case e.Access != effect.Load || !r.Exposed():
 		return
 	case !b.Spun && !mayBeFlag(b, e):
 		return
 	}
-	if r.Host { // the CPU may have raised the flag, after anything that it had seen
-		a.Clock.After(c.Host.Tick())
+	if r.Exposed() { // the CPU or another process may have raised the flag, after anything that the host had seen
+		if a.Clock.After(c.Host.Tick()); e.Set != nil && !r.Host {
+			a.Note().Heard = true
+		}
 	}
 }
 
@@ -137,7 +139,8 @@ func acquireFrom(a *effect.Actor, e *effect.Effect, kinds shadow.Kinds) {
 	}
 }
 
-// release orders the host after a, if e, in host memory, has written a flag that the CPU could be polling.
+// release orders the host after a, if e, in exposed memory, has written a flag that the CPU could be polling.
+// Another process could too, and pass that on to the host or to any other work of this one.
 func (c *Checker) release(b *effect.Batch, e *effect.Effect, kind shadow.Kind) {
 	if b.Withheld != nil {
 		return
@@ -149,7 +152,7 @@ func (c *Checker) release(b *effect.Batch, e *effect.Effect, kind shadow.Kind) {
 
 // noticeHostStores keeps the CPU's stores to flags within e, which may end a wait, before work replaces them.
 func noticeHostStores(e *effect.Effect) {
-	if e.Region.Host {
+	if e.Region.Exposed() {
 		stateOf(e.Region).Notice(e.Offset, e.End())
 	}
 }
@@ -159,7 +162,7 @@ func (c *Checker) checkWait(a *effect.Actor, e *effect.Effect) {
 	switch r := e.Region; {
 	case r.Freed != nil:
 		c.reportFreed(a, r, shadow.Read, nil)
-	case r.Watched() && stateOf(r).Word(e.Offset, e.Width).Fresh(&a.Clock) && !c.Pieces.Excuses(a, &e.Span, nil):
+	case r.Watched() && !r.Foreign() && stateOf(r).Word(e.Offset, e.Width).Fresh(&a.Clock) && !c.Pieces.Excuses(a, &e.Span, nil):
 		if key := r.Key() + "wait"; c.Log.IsNews(report.Uninitialized, key) {
 			c.Log.Add(report.New(report.Uninitialized, key, "a wait can read %v before anything has written them", r.Bytes(e.Offset, e.End())).
 				Line("waited for by %v", a).Line("%v", r.Origin()).Help(helpUnwritten))
@@ -177,7 +180,7 @@ func (c *Checker) pass(a *effect.Actor, e *effect.Effect) {
 	write := history.Pass(&a.Clock, e.Word.HoldsFor)
 	c.Log.Timeline.Arrow(write, a)
 	// In pinned memory the CPU may have got there first.
-	if write == nil || write.Submitted < a.Submitted || write.Context != a.Context || write.Owner == a.Owner || r.Host && history.Last() != e.Word.Load() {
+	if write == nil || write.Submitted < a.Submitted || write.Context != a.Context || write.Owner == a.Owner || r.Exposed() && history.Last() != e.Word.Load() {
 		return
 	}
 	if key := a.Key() + write.Key(); c.Log.IsNews(report.WaitOrder, key) {

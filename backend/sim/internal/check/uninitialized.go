@@ -11,7 +11,7 @@ import (
 const helpUnwritten = "fill the memory or copy to it first, and order that before this use: new memory is not cleared"
 
 // holdsState reports whether r, which may be nil, can have bytes with no value.
-func holdsState(r *effect.Region) bool { return r.Watched() && !r.Host }
+func holdsState(r *effect.Region) bool { return r.Watched() && !r.Exposed() }
 
 // initialize notes which bytes e gives a value, or takes it from.
 func initialize(e *effect.Effect) {
@@ -71,7 +71,6 @@ func carry(m effect.Move) {
 	for l := range lines(m) {
 		switch {
 		case !holdsState(l.Dst.Region):
-			return
 		case l.Src.Region.Watched():
 			stateOf(l.Dst.Region).Written.Copy(l.Dst.Offset, &stateOf(l.Src.Region).Written, l.Src.Offset, l.Src.Width)
 		default:
@@ -90,6 +89,8 @@ func (c *Checker) move(b *effect.Batch) {
 	for _, m := range b.Moves {
 		if r := m.Dst.Region; holdsState(r) || r != nil && r.Pieces != nil {
 			carry(m)
+			continue
+		} else if r != nil && r.Foreign() { // whether another process uses them cannot be known
 			continue
 		}
 		if c.blameCopy(m) {

@@ -58,6 +58,9 @@ func (m *MemOps) DoingAt(i int) effect.Text {
 	if !e.IsWait() {
 		return effect.Textf("is about to run %v", e.Type)
 	}
+	if e.Region.Addr == 0 {
+		return effect.Textf("waits for another process's record of %v", e.Region.Name)
+	}
 	now, comparisons := e.Load(), [...]string{cu.GEQ: "GEQ", cu.EQ: "EQ", cu.AND: "AND", cu.NOR: "NOR"}
 	t := effect.Textf("waits for %s %d on the %d-bit word at %v, which holds %d (%#x)",
 		comparisons[e.Cond], e.Value, 8*e.Size, e.Region.At(e.Offset), now, now)

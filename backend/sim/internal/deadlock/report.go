@@ -34,6 +34,8 @@ func (d *Detector) diagnose(targets []*sched.Op) (cause effect.Text, help string
 		}
 		word := op.WaitsFor()
 		switch {
+		case op.Abroad():
+			return effect.Textf("\n  %s", d.whyAlone()), "keep every process running until the others' waits for it have ended"
 		case op.Running():
 			return cause, "if the kernel polls memory, store the value that it waits for before this call; else end its loop"
 		case word == nil:

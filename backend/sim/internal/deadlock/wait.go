@@ -10,6 +10,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
+	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/hostfunc"
 )
@@ -27,6 +28,8 @@ type Detector struct {
 	StallSet, Unattended bool
 	// OthersMayAct is set in a C program. It reports whether another thread could make a call or a store.
 	OthersMayAct func() bool
+	// Shares tells which other processes could.
+	Shares *share.Files
 
 	// lastAt is one more than the scheduler's moves at the last deadlock.
 	lastAt   uint64
@@ -72,24 +75,41 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 	} else if d.OthersMayAct != nil && !d.StallSet {
 		patience = glance
 	}
-	for told := false; ; {
-		switch err := d.outlast(ctx, w, patience); {
+	var waited time.Duration
+	for told, moves := false, d.Machine.Sched.Moves(); ; {
+		err := d.outlast(ctx, w, patience)
+		if now := d.Machine.Sched.Moves(); now != moves {
+			moves, waited = now, 0
+		}
+		switch waited += patience; {
 		case !errors.Is(err, sched.ErrStuck):
 			return d.gaveUp(w, err)
 		case d.Machine.DeliverAll(): // another thread may be polling for it
 			continue
+		case !again && !w.closing && d.abroad() && waited < d.patienceAbroad(w):
+			if patience = min(d.Stall, glance); !told && waited >= d.Stall {
+				told = true
+				d.stillWaiting(w)
+			}
+			continue
+		case d.stuckAbroad(w) && !w.closing:
+			return d.deadlock(w, stalledFor(waited))
 		case patience != d.Stall:
-			if again || d.whoCanEnd(w.Targets) == newCall && !d.OthersMayAct() {
+			if again || d.whoCanEnd(w.Targets) == newCall && d.OthersMayAct != nil && !d.OthersMayAct() {
 				return d.deadlock(w, stalledFor(0))
 			}
 		case d.hopeless(w, ctx.Done() != nil):
 			return d.deadlock(w, stalledFor(d.Stall))
 		case !told:
 			told = true
-			d.Machine.Log(fmt.Sprintf("still waiting: %s %v", w.Call, d.describe(w.Call, stalledFor(d.Stall), w.Targets)))
+			d.stillWaiting(w)
 		}
 		patience = d.Stall
 	}
+}
+
+func (d *Detector) stillWaiting(w Wait) {
+	d.Machine.Log(fmt.Sprintf("still waiting: %s %v", w.Call, d.describe(w.Call, stalledFor(d.Stall), w.Targets)))
 }
 
 // Close is Wait for the work of contexts that are closing. If they are the last, nobody can submit what it lacks.

@@ -124,7 +124,7 @@ func (d *Detector) CheckFirstUse(c *exec.Context, call string, kernel effect.Ker
 			return
 		}
 		for _, e := range op.Remaining() {
-			if stuck != nil || looks == maxSearch || op.In() != c || e.Kind != effect.Wait {
+			if stuck != nil || looks == maxSearch || op.In() != c || e.Kind != effect.Wait || e.Region.Foreign() {
 				continue
 			}
 			if d.Machine.Need(&e.Span); !e.Word.Holds() {

@@ -3,6 +3,7 @@ package device
 import (
 	"maps"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -13,7 +14,7 @@ var unsimulated = [...]cu.DeviceAttr{
 	cu.AttrCooperativeMultiDeviceLaunch, cu.AttrGenericCompressionSupported, cu.AttrTimelineSemaphoreInteropSupported,
 	cu.AttrHandleTypeWin32HandleSupported, cu.AttrHandleTypeWin32KMTHandleSupported, cu.AttrHandleTypeFabricSupported,
 	cu.AttrGPUDirectRDMASupported, cu.AttrGPUDirectRDMAWithCUDAVMMSupported, cu.AttrDMABufSupported, cu.AttrHostAllocDMABufSupported,
-	cu.AttrIPCEventSupported, cu.AttrHostNUMAMultinodeIPCSupported, cu.AttrUnifiedFunctionPointers,
+	cu.AttrHostNUMAMultinodeIPCSupported, cu.AttrUnifiedFunctionPointers,
 	cu.AttrMulticastSupported, cu.AttrMPSEnabled, cu.AttrD3D12CIGSupported, cu.AttrVulkanCIGSupported,
 	cu.AttrMemDecompressAlgorithmMask, cu.AttrMemDecompressMaxLength,
 }
@@ -34,6 +35,9 @@ func Advertised(profile map[cu.DeviceAttr]int) map[cu.DeviceAttr]int {
 	}
 	for _, attr := range unsimulated {
 		change(attr, 0)
+	}
+	if !share.Supported {
+		change(cu.AttrIPCEventSupported, 0)
 	}
 	change(cu.AttrMemPoolSupportedHandleTypes, all[cu.AttrMemPoolSupportedHandleTypes]&fileHandles)
 	if options := all[cu.AttrGPUDirectRDMAFlushWritesOptions]; all[cu.AttrCanFlushRemoteWrites] != 0 || options&flushInMemOps != 0 {

@@ -2,6 +2,7 @@
 package device
 
 import (
+	"crypto/sha256"
 	"fmt"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
@@ -46,6 +47,12 @@ func (d *Device) Advertise(profile map[cu.DeviceAttr]int) {
 }
 
 func (d *Device) String() string { return fmt.Sprintf("device %d (%q)", d.Ordinal, d.Name) }
+
+// UUID is the same in every process that has this card at this ordinal.
+func (d *Device) UUID() cu.UUID {
+	sum := sha256.Sum256([]byte(d.String()))
+	return cu.UUID(sum[:16])
+}
 
 // CheckComputeMode refuses a card that allows no context.
 func (d *Device) CheckComputeMode() error {

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"cmp"
-	"crypto/sha256"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
@@ -30,10 +29,7 @@ func (d *gpuDevice) Name() (string, error) {
 }
 
 func (d *gpuDevice) UUID() (cu.UUID, error) {
-	return get(d.drv, "cuDeviceGetUuid", func() (cu.UUID, error) {
-		sum := sha256.Sum256([]byte(d.String()))
-		return cu.UUID(sum[:16]), nil
-	})
+	return get(d.drv, "cuDeviceGetUuid", func() (cu.UUID, error) { return d.Device.UUID(), nil })
 }
 
 // bus gives devices of one profile different places.

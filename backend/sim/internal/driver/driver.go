@@ -92,7 +92,7 @@ func New(c Config) cu.Driver {
 		FollowsFloats: log.Wants(report.NaN),
 	}
 	d.Sched.Aliases = d.Space.EachAlias
-	d.waits = deadlock.Detector{Machine: &d.Machine, Log: log, Stall: c.Stall, StallSet: c.StallSet}
+	d.waits = deadlock.Detector{Machine: &d.Machine, Log: log, Stall: c.Stall, StallSet: c.StallSet, Shares: &d.mem.Shares}
 	d.mem = allocator.Allocator{Machine: &d.Machine, Checker: &d.checker, IDs: &d.lastID, Cards: c.Devices, PinnedLimit: c.PinnedLimit, TouchLimit: c.TouchLimit}
 	for _, dev := range c.Devices {
 		d.devices = append(d.devices, &gpuDevice{Device: dev, drv: d, mem: d.mem.AddDevice()})

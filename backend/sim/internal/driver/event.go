@@ -8,6 +8,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
+	"github.com/cutwin/cutwin/backend/sim/internal/ipcevent"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -21,6 +22,9 @@ type event struct {
 	mark *command.Record
 	// captured is set, and op nil, if the last record was in a capture.
 	captured *capturePoint
+	// shared is set once other processes can have it. Among their records, op has the number record.
+	shared *ipcevent.Event
+	record uint64
 }
 
 func (c *gpuContext) NewEvent(flags cu.EventFlags) (cu.Event, error) {
@@ -65,7 +69,7 @@ func (s *stream) record(op *exec.Op, e *event) error {
 		err = s.submit(op, m)
 	}
 	if err == nil {
-		e.op, e.mark, e.captured = op, m, nil
+		e.recorded(op, m)
 	}
 	return err
 }
@@ -76,8 +80,7 @@ func (s *stream) WaitEvent(arg cu.Event) error {
 		if s.captured != nil || e.captured != nil {
 			return s.captureWait(e)
 		}
-		op.Follow(e.op)
-		return s.submit(op, command.Join{Record: e.op.AsActor()})
+		return s.submit(op, e.awaitedBy(op))
 	})
 }
 
@@ -95,7 +98,7 @@ func (c *gpuContext) Record(arg cu.Event) error {
 			return err
 		}
 		op.FollowAll(c.core.All.Point())
-		e.op, e.mark, e.captured = op, new(command.Record), nil
+		e.recorded(op, new(command.Record))
 		c.submitWide(op, e.mark)
 		return nil
 	})
@@ -111,8 +114,7 @@ func (c *gpuContext) WaitEvent(arg cu.Event) error {
 		if err := cmp.Or(c.uncaptured(op.Name), captured, e.uncaptured(op.Name)); err != nil {
 			return err
 		}
-		op.Follow(e.op)
-		c.submitWide(op, command.Join{Record: e.op.AsActor()})
+		c.submitWide(op, e.awaitedBy(op))
 		c.core.gate = op
 		return nil
 	})
@@ -123,7 +125,11 @@ func (e *event) As(target any) bool { return as(e, target) }
 func (e *event) Query() (done bool, err error) {
 	err = e.do("cuEventQuery", func() error {
 		err := e.waitable("cuEventQuery")
-		done = err == nil && e.query(exec.PointOf(e.op))
+		if record := e.elsewhere(); err == nil && record != 0 {
+			done, err = e.shared.Query(record)
+		} else {
+			done = err == nil && e.query(exec.PointOf(e.op))
+		}
 		return err
 	})
 	return done, err
@@ -135,7 +141,14 @@ func (e *event) Synchronize(ctx context.Context) error {
 		if err := e.waitable(op); err != nil {
 			return err
 		}
-		return e.synchronize(ctx, op, exec.PointOf(e.op))
+		last := e.op
+		if e.elsewhere() != 0 {
+			last = e.newOp(op)
+			hidden := e.core.NewStream()
+			e.core.Submit(&hidden, e, last, e.awaitedBy(last))
+			defer last.Abandon() // or the context would go on waiting after a cancel
+		}
+		return e.synchronize(ctx, op, exec.PointOf(last))
 	})
 }
 
@@ -163,7 +176,11 @@ func (e *event) Since(arg cu.Event) (elapsed time.Duration, err error) {
 	return elapsed, err
 }
 
-func (e *event) drop() { e.owner.disown(e) }
+func (e *event) drop() {
+	if e.owner.disown(e); e.shared != nil {
+		e.shared.Release()
+	}
+}
 
 func (e *event) Close() error {
 	return e.close("cuEventDestroy", func() error {

@@ -9,6 +9,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/backend/sim/internal/site"
+	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/simext"
 )
@@ -91,7 +92,7 @@ func (x extension) Find(ptr cu.DevicePtr) (simext.Allocation, bool) {
 	if !ok {
 		return simext.Allocation{}, false
 	}
-	a := simext.Allocation{PointerInfo: p.Info(), HostFlags: p.HostFlags, Own: cu.Range{Ptr: p.Addr, Bytes: p.Size}}
+	a := simext.Allocation{PointerInfo: p.Info(), HostFlags: p.HostFlags, Own: cu.Range{Ptr: p.Addr, Bytes: p.Size}, Exportable: p.Kind == vm.Device}
 	switch {
 	case p.Mapping != nil:
 		a.Shareable = p.Mapping.Physical.Config.Shareable

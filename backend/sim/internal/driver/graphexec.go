@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
@@ -40,7 +41,7 @@ func (g *gpuGraph) Instantiate(flags cu.InstantiateFlags) (cu.GraphExec, error) 
 			return nil, apierr.New(cu.ErrNotSupported, "%v has conditional nodes, so it cannot be instantiated again while %v is open", g, g.instance)
 		}
 		p, err := graph.NewPlan(&g.topology)
-		if err != nil {
+		if err := cmp.Or(err, g.topology.CheckTaken()); err != nil {
 			return nil, err
 		}
 		x := &graphExec{owner: g.owner, from: g, flags: flags, plan: p}

@@ -263,10 +263,9 @@ func (r *graphRun) submitStep(s *step, op *exec.Op, owner *runningNode, core *co
 		submit(freed.Command())
 		freed.Submitted(op)
 	case a.Kind == cu.NodeWait:
-		op.Follow(a.event.op)
-		submit(command.Join{Record: a.event.op.AsActor()})
+		submit(a.event.awaitedBy(op))
 	case a.Kind == cu.NodeRecord:
-		a.event.op, a.event.mark, a.event.captured = op, new(command.Record), nil
+		a.event.recorded(op, new(command.Record))
 		submit(a.event.mark)
 	default:
 		submit(passage)

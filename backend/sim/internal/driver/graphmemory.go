@@ -43,7 +43,7 @@ func (g *gpuGraph) takeMemory(r *request, a *action) (err error) {
 	switch g.memory.Subject = g; {
 	case a.Kind != cu.NodeAlloc && a.Kind != cu.NodeFree:
 		return nil
-	case g.parent() != nil:
+	case g.parent() != nil && !g.topology.IsBody: // a body takes one, and then cannot be instantiated
 		return apierr.New(cu.ErrNotSupported, "%v is a child graph, which cannot have a %v", g, a.Kind)
 	case a.Kind == cu.NodeFree:
 		a.memory, err = g.memory.Free(&g.drv.mem, a.Params.(cu.FreeNode).Ptr)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/allocator"
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
-	"github.com/cutwin/cutwin/backend/sim/internal/share"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -52,12 +51,14 @@ func (c *gpuContext) NewPhysical(bytes int, config cu.PhysicalConfig) (cu.Physic
 }
 
 func (d *driver) importPhysical(owner *gpuContext, file *os.File) (cu.PhysicalMemory, error) {
-	m, err := share.Import[*allocator.Physical](&d.mem.Shares, file, "physical memory")
+	m, err := d.mem.ImportPhysical(file)
 	if err != nil {
 		return nil, err
 	}
 	p := d.physicalHandle(owner, m)
-	p.imported = true
+	if p.imported = true; m.Name == nil {
+		m.ID, m.Name = p.id, &p.handle
+	}
 	return p, nil
 }
 
@@ -85,7 +86,7 @@ func (p *physical) Export() (*os.File, error) {
 		if !p.mem.Config.Shareable {
 			return nil, apierr.Invalid("%v was not made shareable", p)
 		}
-		return p.drv.mem.Shares.Export(p.mem)
+		return p.mem.Export()
 	})
 }
 

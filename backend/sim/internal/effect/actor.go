@@ -44,6 +44,8 @@ type Notes struct {
 	Tails []*Tail
 	// Programmatic says that it only hands those on, as an event does.
 	Programmatic bool
+	// Told and Heard say that it has stored to a flag that other processes share, and has read one.
+	Told, Heard bool
 }
 
 // Tail is the accesses of a kernel that its trigger does not order before its dependents.

@@ -54,6 +54,12 @@ type Shadow interface {
 // Watched reports whether accesses to r, which may be nil, are recorded.
 func (r *Region) Watched() bool { return r != nil && r.Shadow != nil }
 
+// Foreign reports whether other processes, which make no effects, may read and write r.
+func (r *Region) Foreign() bool { return r.Block != nil && r.Block.Foreign() }
+
+// Exposed reports whether somebody who makes no effects may: the CPU, or another process.
+func (r *Region) Exposed() bool { return r.Host || r.Foreign() }
+
 // RangeNamer is the name of a region whose offsets would mean nothing to the user.
 type RangeNamer interface{ NameRange(lo, hi int) Text }
 

@@ -71,10 +71,10 @@ func (v Values) Define(lo, hi cu.DevicePtr) {
 	})
 }
 
-// Undefine takes it away, unless the CPU could give it another unseen.
+// Undefine takes it away, unless the CPU or another process could give it another unseen.
 func (v Values) Undefine(lo, hi cu.DevicePtr) {
 	v.each(lo, hi, func(r *effect.Region, lo, hi int) {
-		if r.Watched() && !r.Host {
+		if r.Watched() && !r.Exposed() {
 			r.Shadow.Undefine(lo, hi)
 		}
 	})

@@ -52,6 +52,8 @@ type kernel struct {
 	spun, idle bool
 	// polling says that its last slice only polled, for the CPU or for a timeout.
 	polling bool
+	// abroad says that it has used memory which other processes share.
+	abroad bool
 	// due is when the host's clock will have caught up with the kernel's.
 	due time.Time
 	// at is where a thread stood after the last slice, if started is set.
@@ -269,7 +271,7 @@ func (k *kernel) readSpan(addr uint64) (base uint64, data []byte, stale *atomic.
 func (k *kernel) lease(r *effect.Region, write bool) {
 	k.m.Sched.Lease(r)
 	k.m.needAll(r)
-	if k.tells = k.tells || write && r.Host; k.tells {
+	if k.tells = k.tells || write && r.Exposed(); k.tells {
 		k.m.Host.Glimpse(nil)
 	}
 }
@@ -298,11 +300,11 @@ func (k *kernel) span(addr uint64, write, backed bool) (base uint64, data []byte
 	}
 	base = addr - uint64(p.Offset-start)
 	// Only before the slice's first use can a change be taken for the CPU's.
-	if _, used := k.spans[base]; !used && p.Host {
+	if _, used := k.spans[base]; !used && p.Exposed() {
 		k.batch.Add(effect.ThreadAccess, effect.Line(&p.Region, start, len(data))).Access = effect.Store
 		k.m.emit(k.batch, &k.op.Actor, effect.Starting)
 	}
-	k.spans[base], k.hosted = len(data), k.hosted || p.Host
+	k.spans[base], k.hosted, k.abroad = len(data), k.hosted || p.Exposed(), k.abroad || p.Foreign()
 	return base, data, stale, true
 }
 

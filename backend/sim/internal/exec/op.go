@@ -275,7 +275,7 @@ func (op *Op) stepMemOps(ops *command.MemOps) (sched.State, *effect.Word) {
 	m, e := op.in.Machine, &ops.Entries[op.Progress]
 	if b := &m.batch; e.Region != nil {
 		m.Sched.Claim(e.Region)
-		if e.Declare(b); e.Region.Host {
+		if e.Declare(b); e.Region.Exposed() {
 			m.prepare(b, op)
 		}
 		b.Actor, b.Stage, b.Continues = &op.Actor, effect.Starting, e.IsWait()

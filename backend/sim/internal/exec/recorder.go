@@ -182,6 +182,6 @@ func (k *kernel) flushAccesses(b *effect.Batch, goesOn bool) {
 // mayOrder reports whether the accesses may order the kernel with other work.
 func (f *accessSet) mayOrder() bool {
 	stored := &f.sets[effect.Store]
-	return f.mem.Host || f.mem.Kind == vm.Heap || !stored.Empty() && (f.mem.Shadow.HasWords() || stored.IsWord()) ||
+	return f.mem.Exposed() || f.mem.Kind == vm.Heap || !stored.Empty() && (f.mem.Shadow.HasWords() || stored.IsWord()) ||
 		slices.ContainsFunc(f.sets[effect.StrongLoad:], func(s shadow.Set) bool { return !s.Empty() })
 }

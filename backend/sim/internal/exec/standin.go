@@ -123,7 +123,7 @@ func (mem *Memory) move(p vm.Place, raw []byte, write bool) {
 	m, b, span := mem.op.in.Machine, &mem.batch, effect.Line(&p.Region, p.Offset, len(raw))
 	m.Sched.Claim(&p.Region)
 	if m.Need(&span); write {
-		if p.Host {
+		if p.Exposed() {
 			m.glimpse(&mem.op.Clock)
 		}
 		b.Add(effect.Write, span)

@@ -50,7 +50,9 @@ func (op *Op) ReleasedBy(other *Op) func() bool {
 		return nil
 	}
 	// If it polls the CPU, it may need no more than that to end.
-	spans := slices.DeleteFunc(slices.Clone(k.polled), func(s effect.Span) bool { return s.Region.Host != k.hosted || !other.mayStore(&s) })
+	spans := slices.DeleteFunc(slices.Clone(k.polled), func(s effect.Span) bool {
+		return s.Region.Host != k.hosted || s.Region.Foreign() || !other.mayStore(&s)
+	})
 	if len(spans) == 0 {
 		return nil
 	}
@@ -76,4 +78,21 @@ func (op *Op) mayStore(s *effect.Span) bool {
 	return op.RunsCode() || slices.ContainsFunc(op.Remaining(), func(e effect.Effect) bool {
 		return e.Stores() && e.Region.Block == s.Region.Block && e.Offset < s.End() && s.Offset < e.End()
 	})
+}
+
+// Abroad reports whether op, which is first in its queue, only waits for memory that other processes can store to.
+func (op *Op) Abroad() bool {
+	if w := op.WaitsFor(); w != nil {
+		return op.Parked() && w.Region.Foreign()
+	}
+	k := op.kernel()
+	return k != nil && k.abroad && (k.idle || k.polling)
+}
+
+// Abandon lets op pass the wait for a counter that it stands at, if it still does.
+func (op *Op) Abandon() {
+	if w := op.WaitsFor(); w != nil {
+		op.in.Machine.Sched.Repark() // its place among the watches goes by its value
+		w.Value = 0
+	}
 }

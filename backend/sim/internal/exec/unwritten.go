@@ -88,7 +88,7 @@ func (r *recorder) Used(a watch.Access) {
 
 // Undefine implements [watch.Recorder].
 func (r *recorder) Undefine(addr uint64, n int) {
-	if f := r.at(addr); f != nil && f.written != nil && !f.mem.Host {
+	if f := r.at(addr); f != nil && f.written != nil && !f.mem.Exposed() {
 		f.undefined.Add(int(addr-f.base), int(addr-f.base)+n)
 	}
 }

@@ -77,7 +77,7 @@ func (op *Op) divert(cmd command.Applier) (command.Applier, *parcel) {
 // prepare readies host memory for a batch that is starting. Unless its stores are withheld, the CPU may see them.
 func (m *Machine) prepare(b *effect.Batch, op *Op) {
 	for i := range b.Effects {
-		if e := &b.Effects[i]; e.Region != nil && e.Region.Host {
+		if e := &b.Effects[i]; e.Region != nil && e.Region.Exposed() {
 			if m.Need(&e.Span); e.Stores() && b.Withheld == nil {
 				m.glimpse(&op.Clock)
 			}

@@ -1,12 +1,14 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/simext"
 )
 
 // condition is what a graph knows of one that was made for it.
@@ -117,8 +119,32 @@ func (n *Node[A]) checkInBody(steer *command.Condition) error {
 		if a.Context != steer.Context {
 			return apierr.Invalid("%v of %v runs in another context than %v, which steers it", n, n.In, steer)
 		}
+		if slices.ContainsFunc(a.Sides[:], func(side Residence) bool { return side.Pageable || side.Array }) {
+			return apierr.Invalid("%v of %v uses an array or pageable memory, which the body of a conditional node cannot", n, n.In)
+		}
 	default:
 		return apierr.Invalid("%v of %v is a %v, which the body of a conditional node cannot have", n, n.In, a.Kind)
+	}
+	return nil
+}
+
+// CheckTaken refuses a condition of g, or of a graph within it, that steers no node.
+func (g *Graph[A]) CheckTaken() error {
+	var first *condition
+	for _, c := range g.conditions {
+		if !c.taken && (first == nil || c.Handle < first.Handle) {
+			first = c
+		}
+	}
+	if first != nil {
+		return &cu.Error{Code: cu.ErrInvalidValue, Cause: simext.ErrUnusedCondition, Detail: fmt.Sprintf("%v of %v steers no conditional node", first, g)}
+	}
+	for _, n := range g.List() {
+		for _, inner := range n.inner() {
+			if err := inner.CheckTaken(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ var (
 	// unmeasured is the growth that was announced since the last measurement.
 	unmeasured atomic.Int64
 	pretended  atomic.Int64
+	// shared is the bytes in use that other processes have too, which Linux counts as a file's.
+	shared atomic.Int64
 )
 
 var realSize = sync.OnceValue(func() int { return least(memlimit.FromSystem, memlimit.FromCgroup) })
@@ -82,6 +84,9 @@ func Grow(n int) bool {
 	return measure(n)
 }
 
+// Share notes that the process uses n more bytes of shared memory, or fewer if n is negative.
+func Share(n int) { shared.Add(int64(n)) }
+
 func due(n int) bool { return unmeasured.Add(int64(n)) >= stride }
 
 func measure(n int) bool {
@@ -103,7 +108,7 @@ func held() int {
 	if pretended.Load() != 0 {
 		return heldByGo()
 	}
-	return max(heldByGo(), resident())
+	return max(heldByGo(), resident()) + int(shared.Load())
 }
 
 func heldByGo() int {

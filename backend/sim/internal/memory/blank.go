@@ -60,7 +60,7 @@ func (b *Block) lend(i int) (data []byte, stale *atomic.Bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	c, n := b.chunk(i), b.chunkLen(i)
-	if c.data != nil || n < minBlank || b.budget.Exceeded() {
+	if c.data != nil || n < minBlank || b.shared != nil || b.budget.Exceeded() {
 		return c.data, nil
 	}
 	if data = b.budget.blank(c.word); data == nil {

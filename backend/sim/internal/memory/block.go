@@ -32,6 +32,9 @@ type Block struct {
 	mu     sync.Mutex // guards chunks: a kernel's workers back them in parallel
 	chunks []chunk    // nil until the first touch
 	budget *Budget    // which has been charged with the chunks' data, or nil
+	// backing is set once other processes can have the bytes, which until a Reset are shared.
+	backing Backing
+	shared  []byte
 }
 
 // chunk has no data for as long as it holds one repeated word.
@@ -107,6 +110,9 @@ func (b *Block) back(i int, keep bool) []byte {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.shared != nil {
+		return b.backShared(i)
+	}
 	c := b.chunk(i)
 	if c.data == nil {
 		data, ok := b.budget.take(b.chunkLen(i))
@@ -131,6 +137,9 @@ func (b *Block) peek(off, n int) (data []byte, word uint32) {
 	b, off = b.home(off)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.shared != nil {
+		return b.backShared(off / chunkSize)[off%chunkSize:][:n], 0
+	}
 	c := b.chunk(off / chunkSize)
 	if c.data == nil {
 		return nil, bits.RotateLeft32(c.word, -8*off)
@@ -184,7 +193,7 @@ func (b *Block) fillUnbacked(off, n int, word uint32) bool {
 	c := b.chunk(off / chunkSize)
 	c.recall()
 	c.word = word
-	return c.data == nil
+	return c.data == nil && b.shared == nil
 }
 
 // Copy copies n bytes between blocks.

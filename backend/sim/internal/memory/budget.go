@@ -52,10 +52,20 @@ func (u *Budget) take(n int) (data []byte, ok bool) {
 			return data[:n], true
 		}
 	}
+	return u.refuse(n), false
+}
+
+// charge is take for n bytes that are not Go's. If it fails, the caller calls refuse.
+func (u *Budget) charge(n int) bool {
+	return u == nil || u.used.Add(int64(n)) <= u.limit || u.followsMachine() && u.Spend(n)
+}
+
+// refuse takes a charge back, and returns the sink.
+func (u *Budget) refuse(n int) []byte {
 	u.used.Add(-int64(n))
 	u.exceeded.Store(true)
 	u.makeSink.Do(func() { u.sink = make([]byte, chunkSize) })
-	return u.sink[:n], false
+	return u.sink[:n]
 }
 
 // Spend announces some n bytes that are not device memory, such as the checks' records,
@@ -83,7 +93,7 @@ func (b *Block) refund() {
 	}
 }
 
-// Release takes a block that was freed off its budget. Work that still has it keeps its bytes.
+// Release takes a block that was freed off its budget. Work that still has it keeps its bytes, unless they were shared.
 func (b *Block) Release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -91,6 +101,7 @@ func (b *Block) Release() {
 		b.refund()
 		b.budget = nil
 	}
+	b.unshare()
 }
 
 // Reset makes device memory new again: poisoned, and costing nothing.
@@ -101,6 +112,7 @@ func (b *Block) Reset() {
 	for i := range b.chunks {
 		b.chunks[i].recall()
 	}
+	b.unshare()
 	b.chunks = nil
 }
 

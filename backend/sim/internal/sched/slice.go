@@ -165,7 +165,7 @@ func (s *Scheduler) Quiesce() {
 // Lease gives a region, which may be nil, to the slice that is out.
 func (s *Scheduler) Lease(r *effect.Region) {
 	if o := s.out; o != nil && r != nil {
-		r.Lease, o.shared, o.host = s.outings, o.shared || r.Shared, o.host || r.Host
+		r.Lease, o.shared, o.host = s.outings, o.shared || r.Shared, o.host || r.Exposed()
 	}
 }
 

@@ -39,7 +39,7 @@ func lessWatch(a, b watch) bool {
 }
 
 // polls reports whether something unseen can release a parked queue.
-func (q *Queue) polls() bool { return q.word == nil || q.word.Region.Host }
+func (q *Queue) polls() bool { return q.word == nil || q.word.Region.Exposed() }
 
 func (s *Scheduler) park(q *Queue, out *Outcome) {
 	q.state, q.word = parked, out.Word
@@ -81,6 +81,15 @@ func (s *Scheduler) Wrote(addr uint64, n int) {
 	s.wake(addr, n)
 	if s.Aliases != nil {
 		s.Aliases(addr, n, s.wake)
+	}
+}
+
+// Repark has every queue that is parked on a word look at it again. Call it before a region becomes exposed.
+func (s *Scheduler) Repark() {
+	if s.Watching() {
+		for _, w := range s.watches.Items() {
+			s.unpark(w.queue)
+		}
 	}
 }
 

@@ -1,7 +1,8 @@
-// Package share turns memory into files that can be exported, and back.
+// Package share turns memory into files and tickets that other processes can open, and back.
 //
-// An exported file is the writing end of a pipe. The reading end tells when every copy
-// of it is closed, and so when it no longer keeps its memory.
+// On Linux an exported file is a [Segment]. Elsewhere it is the writing end of a pipe, which only
+// the same simulator knows. Either way the simulator can tell when every copy of it is closed,
+// and so when it no longer keeps its memory.
 package share
 
 import (
@@ -19,67 +20,92 @@ type Shared interface {
 	Release()
 }
 
+// share has a segment, or else the reading end of a pipe.
 type share struct {
-	what   Shared
-	file   os.FileInfo
-	reader *os.File
+	what    Shared
+	file    os.FileInfo
+	segment *Segment
+	reader  *os.File
 }
 
-// Files is those that one simulator has exported.
+func (s share) ended() bool {
+	if s.segment != nil {
+		return !s.segment.exported()
+	}
+	return hasNoWriter(s.reader)
+}
+
+// Files is those that one simulator has exported, and the segments that it has.
 type Files struct {
-	all     []share
-	sweepAt int
+	all      []share
+	sweepAt  int
+	segments map[Token]*Segment
 }
 
-// Export returns a new file that retains what.
-func (s *Files) Export(what Shared) (*os.File, error) {
+// Export returns a new file that retains what. Its segment is nil unless those are [Supported].
+func (s *Files) Export(what Shared, segment *Segment) (file *os.File, err error) {
 	if len(s.all) >= s.sweepAt {
 		s.Sweep()
 		s.sweepAt = 2*len(s.all) + 8
 	}
-	reader, writer, err := newPipe()
+	one := share{what: what, segment: segment}
+	if segment == nil {
+		one.reader, file, err = newPipe()
+	} else {
+		file, err = segment.export()
+	}
 	if err != nil {
 		return nil, err
 	}
-	info, err := writer.Stat()
-	if err != nil {
-		return nil, apierr.New(cu.ErrOperatingSystem, "%v", errors.Join(err, reader.Close(), writer.Close()))
+	if one.file, err = file.Stat(); err != nil {
+		_ = one.reader.Close() // which may be nil
+		return nil, apierr.New(cu.ErrOperatingSystem, "%v", errors.Join(err, file.Close()))
 	}
-	what.Retain()
-	s.all = append(s.all, share{what, info, reader})
-	return writer, nil
+	if segment == nil || !slices.ContainsFunc(s.all, func(other share) bool { return other.segment == segment }) {
+		what.Retain()
+		s.all = append(s.all, one)
+	}
+	return file, nil
 }
 
-// Import returns what a file stands for.
-func Import[T Shared](from *Files, file *os.File, kind string) (what T, err error) {
+// Import returns what a file stands for, if this simulator has that, and else the file's segment.
+func Import[T Shared](from *Files, file *os.File, kind Kind) (what T, opened *Segment, err error) {
 	info, err := file.Stat()
 	if err != nil {
-		return what, apierr.Invalid("the file is nil or closed: %v", err)
+		return what, nil, apierr.Invalid("the file is nil or closed: %v", err)
 	}
 	for _, s := range from.all {
 		if found, ok := s.what.(T); ok && os.SameFile(s.file, info) {
-			return found, nil
+			return found, nil, nil
 		}
 	}
-	return what, apierr.Invalid("the file is no %s that this simulator exported, and each process has a simulator of its own", kind)
+	if opened, err = from.OpenFile(file, kind); err == nil && opened.Of != nil {
+		return opened.Of.(T), nil, nil
+	}
+	return what, opened, err
 }
 
 // Sweep lets go of what only closed files kept.
 func (s *Files) Sweep() {
 	if len(s.all) > 0 {
-		s.end(hasNoWriter)
+		s.end(share.ended)
 	}
 }
 
 // Close lets go of everything.
-func (s *Files) Close() { s.end(func(*os.File) bool { return true }) }
+func (s *Files) Close() {
+	s.end(func(share) bool { return true })
+	for _, g := range s.segments {
+		g.Close()
+	}
+}
 
-func (s *Files) end(ended func(reader *os.File) bool) {
+func (s *Files) end(ended func(share) bool) {
 	s.all = slices.DeleteFunc(s.all, func(one share) bool {
-		if !ended(one.reader) {
+		if !ended(one) {
 			return false
 		}
-		_ = one.reader.Close() // nothing was written, so nothing is lost
+		_ = one.reader.Close() // which may be nil; nothing was written, so nothing is lost
 		one.what.Release()
 		return true
 	})

@@ -23,13 +23,14 @@ const (
 	Mapped          // in a reservation
 	Pooled          // in stream order
 	OfGraph         // of an allocation node
+	Imported        // of another process
 )
 
 // String returns what reports call such memory.
 func (k Kind) String() string {
 	return [...]string{
 		Device: "buffer", Pinned: "pinned buffer", Managed: "managed buffer", Variable: "variable", Heap: "heap block",
-		Registered: "registered buffer", Mapped: "mapping", Pooled: "pool buffer", OfGraph: "graph buffer",
+		Registered: "registered buffer", Mapped: "mapping", Pooled: "pool buffer", OfGraph: "graph buffer", Imported: "imported buffer",
 	}[k]
 }
 

@@ -96,7 +96,7 @@ func TestUnsupportedKernelLeavesTheOthers(t *testing.T) {
 	for body, want := range map[string]string{
 		`tex.2dms.v4.f32.s32 {f, f, f, f}, [d, {r}];`: "tex.2dms.v4.f32.s32 at PTX line 5, which is valid but not implemented: multisample textures, which CUDA cannot make",
 		`multimem.st.relaxed.gpu.b32 [d], r;`:         "multimem.st.relaxed.gpu.b32 at PTX line 5, which is valid but not implemented: the multimem family",
-		`call cudaGraphLaunch, (d, r);`:       "call at PTX line 5, which is valid but not implemented: the device runtime's cudaGraphLaunch",
+		`call cudaGraphLaunch, (d, r);`:               "call at PTX line 5, which is valid but not implemented: the device runtime's cudaGraphLaunch",
 	} {
 		st := snippet{body: `mov.u32 %res, 1;`, decls: `.extern .func cudaGraphLaunch(.param .b64 h, .param .b32 v);
 			.func helper() { .reg .f32 f; .reg .b64 d; .reg .b32 r; ` + body + ` } .entry other() { call helper; }`}.stage(t)
