@@ -5,6 +5,7 @@ go 1.25.0
 require (
 	github.com/cutwin/cutwin v0.0.0
 	github.com/stretchr/testify v1.12.1
+	gonum.org/v1/gonum v0.17.0
 	gorgonia.org/cu v0.9.6
 )
 

@@ -35,6 +35,7 @@ var groups = []group{
 	{"coverage", (*bench).coverage},
 	{"shadow", (*bench).shadow},
 	{"kernels", (*bench).kernels},
+	{"wgmma", (*bench).wgmma},
 	{"load", (*bench).load},
 	{"growth", (*bench).growth},
 }
