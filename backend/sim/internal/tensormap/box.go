@@ -82,6 +82,8 @@ func (m *Map) admit(c *Copy) error {
 	switch {
 	case c.Mode != m.Mode:
 		return apierr.Invalid("the copy is %v, and its tensor map is %v", c.Mode, m.Mode)
+	case m.Mode == Im2col && m.Interleave != cu.InterleaveNone:
+		return apierr.New(cu.ErrNotSupported, "an im2col copy of an interleaved tensor is valid but not implemented")
 	case c.Rank != m.Rank:
 		return apierr.Invalid("the copy has %d coordinates, and its tensor map has rank %d", c.Rank, m.Rank)
 	case c.At[0]*m.unit()%ChunkBytes != 0:
@@ -137,7 +139,7 @@ type walk struct {
 
 func newWalk(m *Map, c *Copy) walk {
 	w := walk{m: m, c: c, length: m.RowBytes() / m.Type.Size(), unit: m.unit(), step: 1, shared: c.Shared}
-	if m.Interleave != cu.InterleaveNone && m.Mode == Tiled {
+	if m.Interleave != cu.InterleaveNone {
 		w.length, w.step = m.count(0), m.Steps[0]
 	}
 	w.pitch = max(w.length*w.unit, m.Swizzle.Span())
