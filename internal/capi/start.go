@@ -16,7 +16,7 @@ import (
 
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/capi/process"
-	"github.com/cutwin/cutwin/internal/capi/procfs"
+	"github.com/cutwin/cutwin/internal/procfs"
 	"github.com/cutwin/cutwin/internal/rundir"
 	"github.com/cutwin/cutwin/internal/simext"
 )

@@ -26,7 +26,7 @@ import (
 	"unsafe"
 
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/internal/capi/procfs"
+	"github.com/cutwin/cutwin/internal/procfs"
 	"github.com/cutwin/cutwin/internal/simext"
 	"github.com/cutwin/cutwin/internal/symbol"
 )

@@ -1,2 +1,0 @@
-// Package procfs tells from /proc whether anyone could still end a wait of a C program.
-package procfs
