@@ -95,9 +95,4 @@ func (a *arena) drop() {
 	a.owner.disown(a)
 }
 
-func (a *arena) Close() error {
-	return a.close("Arena.Close", func() error {
-		a.drop()
-		return nil
-	})
-}
+func (a *arena) Close() error { return a.closeNow("Arena.Close", a) }

@@ -20,17 +20,6 @@ func (c *gpuContext) adoptStorage(ch child, kind string, a *array.Array) (*alloc
 	})
 }
 
-// closeWaiting is the Close of a handle that work may be using.
-func (h *handle) closeWaiting(op string, ch child) error {
-	return h.close(op, func() error {
-		err := h.core.drain(op)
-		if err == nil && !h.closed {
-			ch.drop()
-		}
-		return err
-	})
-}
-
 // gpuArray is a plain array, or a level of a mipmap.
 type gpuArray struct {
 	arrayBase

@@ -182,9 +182,4 @@ func (e *event) drop() {
 	}
 }
 
-func (e *event) Close() error {
-	return e.close("cuEventDestroy", func() error {
-		e.drop()
-		return nil
-	})
-}
+func (e *event) Close() error { return e.closeNow("cuEventDestroy", e) }

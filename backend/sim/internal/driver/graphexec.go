@@ -106,12 +106,7 @@ func (x *graphExec) drop() {
 	x.plan, x.steps, x.last, x.memory = nil, nil, nil, nil
 }
 
-func (x *graphExec) Close() error {
-	return x.close("cuGraphExecDestroy", func() error {
-		x.drop()
-		return nil
-	})
-}
+func (x *graphExec) Close() error { return x.closeNow("cuGraphExecDestroy", x) }
 
 func (x *graphExec) Update(arg cu.Graph) error {
 	return with(&x.handle, "cuGraphExecUpdate", arg, "graph", func(g *gpuGraph) error { return x.plan.Update(&g.topology, x.flags) })

@@ -97,6 +97,25 @@ func (h *handle) close(op string, body func() error) error {
 	return apierr.WithOp(op, err)
 }
 
+// closeNow is the Close of a handle that no work needs.
+func (h *handle) closeNow(op string, ch child) error {
+	return h.close(op, func() error {
+		ch.drop()
+		return nil
+	})
+}
+
+// closeWaiting is the Close of a handle that work may be using.
+func (h *handle) closeWaiting(op string, ch child) error {
+	return h.close(op, func() error {
+		err := h.core.drain(op)
+		if err == nil && !h.closed {
+			ch.drop()
+		}
+		return err
+	})
+}
+
 // enter takes the lock, also when it refuses the call.
 func (d *driver) enter() error {
 	d.Sched.Lock()

@@ -48,9 +48,4 @@ func (l *linker) drop() {
 	l.owner.disown(l)
 }
 
-func (l *linker) Close() error {
-	return l.close("cuLinkDestroy", func() error {
-		l.drop()
-		return nil
-	})
-}
+func (l *linker) Close() error { return l.closeNow("cuLinkDestroy", l) }

@@ -95,9 +95,4 @@ func (p *physical) drop() {
 	p.mem.Release()
 }
 
-func (p *physical) Close() error {
-	return p.close("cuMemRelease", func() error {
-		p.drop()
-		return nil
-	})
-}
+func (p *physical) Close() error { return p.closeNow("cuMemRelease", p) }
