@@ -155,7 +155,7 @@ func TestCutwinTakesItsCommands(t *testing.T) {
 		t.Skip("it builds the command")
 	}
 	dir := t.TempDir()
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir+string(os.PathSeparator), "../cmd/cutwin").CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-w", "-o", dir+string(os.PathSeparator), "../cmd/cutwin").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	eachCommand(t, func(t *testing.T, c command) {
 		if len(c.args) == 0 || filepath.Base(c.args[0]) != "cutwin" {

@@ -71,7 +71,7 @@ func TestImportsPointDown(t *testing.T) {
 // simLayers lists the folders of backend/sim/internal from the bottom up. Those of one row do not
 // know each other, and a package may import its own folder and the rows before it.
 var simLayers = [][]string{
-	{"apierr", "hb", "site", "ptx/syntax", "ptx/softfloat", "ptx/flow", "ptx/cprintf", "ptx/ptxastest"},
+	{"apierr", "hb", "ordered", "site", "ptx/syntax", "ptx/softfloat", "ptx/flow", "ptx/cprintf", "ptx/ptxastest"},
 	{"machine", "shadow", "share", "tensormap", "ptx/alu", "ptx/vector", "ptx/isa"},
 	{"memory", "ptx/affine", "ptx/collective", "ptx/matrix"},
 	{"effect", "texture", "ptx/ir"},
@@ -158,13 +158,16 @@ func TestProductionLinksNoSimulatorOrTestLibrary(t *testing.T) {
 }
 
 // The compiler builds a generic type's methods again in each package whose imports can reach it.
-func TestUsersDoNotCompileTheSimulatorsTreesAgain(t *testing.T) {
+func TestTheSimulatorsTreesAreCompiledOnce(t *testing.T) {
 	t.Parallel()
-	for pkg, want := range map[string]bool{"./backend/sim": true, "./backend/cutest": false} {
+	for pkg, want := range map[string]bool{
+		"./backend/sim/internal/ordered": true, "./backend/sim/internal/sched": true,
+		"./backend/sim/internal/driver": false, "./backend/sim": false, "./backend/cutest": false,
+	} {
 		object, _ := testlib.Run(t, nil, "go", "list", "-export", "-f", "{{.Export}}", pkg)
 		code, err := os.ReadFile(strings.TrimSpace(object))
 		require.NoError(t, err)
-		assert.Equal(t, want, bytes.Contains(code, []byte("btree.(*Map[")), pkg)
+		assert.Equal(t, want, bytes.Contains(code, []byte("btree.(*")), pkg)
 	}
 }
 

@@ -78,7 +78,7 @@ func TestProgramStartsWithNoDriver(t *testing.T) {
 	t.Parallel()
 	missing := filepath.Join(t.TempDir(), "libcuda.so.1")
 	t.Run("bound at start", func(t *testing.T) {
-		stdout, _ := testlib.Run(t, nil, openHost(t, nil, "-ldflags=-linkmode=external -extldflags=-Wl,-z,now"), missing)
+		stdout, _ := testlib.Run(t, nil, openHost(t, nil, "-ldflags=-w -linkmode=external -extldflags=-Wl,-z,now"), missing)
 		assert.Contains(t, stdout, nvidia.ErrNoDriver.Error())
 	})
 	t.Run("without cgo", func(t *testing.T) {

@@ -130,10 +130,10 @@ func SlowBuild(t testing.TB) {
 	}
 }
 
-// Go builds a program; the last of args is its package.
+// Go builds a program with no debugging information, which is half of a link. The last of args is its package.
 func Go(t testing.TB, env []string, args ...string) string {
 	t.Helper()
-	return build(t, filepath.Base(args[len(args)-1]), env, []string{"go", "build", "-buildvcs=false"}, args)
+	return build(t, filepath.Base(args[len(args)-1]), env, []string{"go", "build", "-buildvcs=false", "-ldflags=-w"}, args)
 }
 
 // C builds file with the C compiler, which runs in the module's root.
@@ -145,9 +145,10 @@ func C(t testing.TB, file string, args ...string) string {
 // Libcuda returns the path of cmd/libcuda, built as libcuda.so.1.
 func Libcuda(t testing.TB) string {
 	t.Helper()
+	// A shared library needs all its packages compiled anew, so what only debuggers need is left out.
 	// Of two test binaries that want it at once, the second then finds it in Go's cache.
 	defer lock(t, Path(t, "cmd/libcuda"))()
-	return build(t, "libcuda.so.1", nil, []string{"go", "build", "-buildvcs=false"},
+	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O0", "GOGC=400"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
 		[]string{"-buildmode=c-shared", "-ldflags=-w -extldflags=-Wl,-soname,libcuda.so.1", "./cmd/libcuda"})
 }
 

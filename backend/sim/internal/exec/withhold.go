@@ -5,12 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/btree"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/command"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/hb"
 	"github.com/cutwin/cutwin/backend/sim/internal/memory"
+	"github.com/cutwin/cutwin/backend/sim/internal/ordered"
 )
 
 // A card may deliver a transfer to pinned memory at any time before the host learns that it
@@ -40,7 +39,7 @@ type parcel struct {
 // parcels is all that a machine withholds.
 type parcels struct {
 	// byAddress has parcels whose spans, from first byte to last, do not overlap.
-	byAddress btree.Map[uint64, *parcel]
+	byAddress ordered.Map[uint64, *parcel]
 	some      atomic.Bool
 	spare     *memory.Block
 	// polled counts the buffers whose grace has run out.

@@ -1,6 +1,6 @@
 package memory
 
-import "github.com/tidwall/btree"
+import "github.com/cutwin/cutwin/backend/sim/internal/ordered"
 
 // Device addresses lie where neither x86-64 nor Go's heap has user memory, so
 // they cannot be taken for a host pointer, and a CPU that follows one faults.
@@ -13,9 +13,9 @@ const (
 
 // Space maps ranges of addresses to values.
 type Space[T any] struct {
-	ranges btree.Map[uint64, entry[T]]
+	ranges ordered.Map[uint64, entry[T]]
 	// held is the sizes of ranges that their holder fills itself. It is nil until there is one.
-	held *btree.Map[uint64, int]
+	held *ordered.Map[uint64, int]
 	next uint64
 	// recent is the range that Before last found, and recentBase its address.
 	recent     entry[T]
@@ -94,7 +94,7 @@ func (s *Space[T]) Hold(size int, align, hint uint64) (addr uint64, ok bool) {
 	}
 	if ok {
 		if s.held == nil {
-			s.held = new(btree.Map[uint64, int])
+			s.held = new(ordered.Map[uint64, int])
 		}
 		s.held.Set(addr, size)
 	}

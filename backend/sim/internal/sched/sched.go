@@ -14,8 +14,6 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"time"
-
-	"github.com/tidwall/btree"
 )
 
 // Policy says which ready operation runs, and when.
@@ -59,7 +57,7 @@ type Scheduler struct {
 	submitted *Group
 
 	ready    readyQueues
-	watches  *btree.BTreeG[watch]
+	watches  watchSet
 	polled   []*Queue // those that can be released unseen
 	hosted   int      // how many of them the CPU can release
 	pollNext int

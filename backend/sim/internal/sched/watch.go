@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tidwall/btree"
-
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -47,10 +45,7 @@ func (s *Scheduler) park(q *Queue, out *Outcome) {
 		s.hosted++
 	}
 	if q.word != nil {
-		if s.watches == nil {
-			s.watches = btree.NewBTreeGOptions(lessWatch, btree.Options{NoLocks: true})
-		}
-		s.watches.Set(watchOf(q))
+		s.watches.add(watchOf(q))
 	}
 	if q.polls() {
 		q.index = len(s.polled)
@@ -60,7 +55,7 @@ func (s *Scheduler) park(q *Queue, out *Outcome) {
 
 func (s *Scheduler) unpark(q *Queue) {
 	if q.word != nil {
-		s.watches.Delete(watchOf(q))
+		s.watches.remove(watchOf(q))
 	}
 	if q.polls() {
 		s.polled = removeAt(s.polled, q.index, func(moved *Queue, i int) { moved.index = i })
@@ -86,20 +81,20 @@ func (s *Scheduler) Wrote(addr uint64, n int) {
 
 // Repark has every queue that is parked on a word look at it again. Call it before a region becomes exposed.
 func (s *Scheduler) Repark() {
-	if s.Watching() {
-		for _, w := range s.watches.Items() {
-			s.unpark(w.queue)
-		}
+	for s.Watching() {
+		var first watch
+		s.watches.ascend(watch{}, func(w watch) bool { first = w; return false })
+		s.unpark(first.queue)
 	}
 }
 
 // Watching reports whether some queue is parked on a word.
-func (s *Scheduler) Watching() bool { return s.watches != nil && s.watches.Len() > 0 }
+func (s *Scheduler) Watching() bool { return s.watches.len > 0 }
 
 // Watches reports whether some queue is parked on a word that may lie in n bytes at addr.
 func (s *Scheduler) Watches(addr uint64, n int) (some bool) {
 	if s.Watching() {
-		s.watches.Ascend(watch{addr: addr &^ 7}, func(w watch) bool { some = w.addr < addr+uint64(n); return false })
+		s.watches.ascend(watch{addr: addr &^ 7}, func(w watch) bool { some = w.addr < addr+uint64(n); return false })
 	}
 	return some
 }
@@ -109,7 +104,7 @@ func (s *Scheduler) wake(addr uint64, n int) {
 	released := buf[:0]
 	for pivot := (watch{addr: addr &^ 7}); ; pivot.cond++ {
 		var first watch
-		s.watches.Ascend(pivot, func(w watch) bool { first = w; return false })
+		s.watches.ascend(pivot, func(w watch) bool { first = w; return false })
 		if first.queue == nil || first.addr >= addr+uint64(n) {
 			break
 		}
@@ -125,7 +120,7 @@ func (s *Scheduler) wake(addr uint64, n int) {
 func (s *Scheduler) released(list []*Queue, word watch, now uint64) []*Queue {
 	scan := func(lo, hi uint64) {
 		word.value = lo
-		s.watches.Ascend(word, func(w watch) bool {
+		s.watches.ascend(word, func(w watch) bool {
 			more := compareWords(w, word) == 0 && w.value <= hi
 			if more && w.queue.word.Holds() {
 				list = append(list, w.queue)

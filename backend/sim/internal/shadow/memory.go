@@ -6,9 +6,8 @@ package shadow
 import (
 	"slices"
 
-	"github.com/tidwall/btree"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/hb"
+	"github.com/cutwin/cutwin/backend/sim/internal/ordered"
 )
 
 // Access is one piece of work's use of memory. Its clock has been advanced for it.
@@ -48,9 +47,9 @@ const maxEntries = 64
 // Memory is the shadow of one allocation.
 type Memory[W comparable] struct {
 	Written    Written
-	segments   btree.Map[int, *segment[W]]
+	segments   ordered.Map[int, *segment[W]]
 	recent     *segment[W]
-	words      *btree.Map[int, *Word[W]] // nil until there is one
+	words      *ordered.Map[int, *Word[W]] // nil until there is one
 	recentWord *Word[W]
 	// wordSizes has a bit for each size of word.
 	wordSizes int
@@ -185,15 +184,15 @@ func (m *Memory[W]) around(at, lo, hi int) (s *segment[W]) {
 func (s *segment[W]) record(found []Conflict[W], a *Access[W], bytes *mask) []Conflict[W] {
 	kept, sketch := s.entries[:0], bytes.sketch(s.lo, s.hi)
 	for _, old := range s.entries {
-		ordered, near := a.Clock.Follows(&old.Clock), old.sketch&sketch != 0
-		if near && (!ordered && a.Kind.Races(old.Kind) || old.Kind == Free && a.Kind != Alloc) {
+		follows, near := a.Clock.Follows(&old.Clock), old.sketch&sketch != 0
+		if near && (!follows && a.Kind.Races(old.Kind) || old.Kind == Free && a.Kind != Alloc) {
 			if lo, hi := common(old.mask, bytes, s.lo, s.hi); lo < hi {
-				found = addConflict(found, Conflict[W]{old.Who, old.Kind, lo, hi, ordered})
+				found = addConflict(found, Conflict[W]{old.Who, old.Kind, lo, hi, follows})
 			}
 		}
 		left := true
 		switch hidden := near && a.Kind.hides(old.Kind); {
-		case !ordered:
+		case !follows:
 		case hidden && bytes == nil, old.settled():
 			left = false
 		case hidden:

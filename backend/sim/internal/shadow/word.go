@@ -4,9 +4,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/tidwall/btree"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/hb"
+	"github.com/cutwin/cutwin/backend/sim/internal/ordered"
 )
 
 // maxValues bounds a word's history: twice what one stream can have pending.
@@ -43,7 +42,7 @@ func (m *Memory[W]) Word(offset, size int) *Word[W] {
 		return w
 	}
 	if m.words == nil {
-		m.words = new(btree.Map[int, *Word[W]])
+		m.words = new(ordered.Map[int, *Word[W]])
 	}
 	w, ok := m.words.Get(wordKey(offset, size))
 	if !ok {
