@@ -17,6 +17,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/conformance"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // simulator opens a quiet one: the suite breaks rules on purpose.
@@ -69,8 +70,11 @@ func TestEveryProfileAndSchedule(t *testing.T) {
 		}))},
 	}
 	for i, profile := range sim.ProfileNames() {
-		for _, schedule := range []sim.Schedule{sim.Late(), sim.Eager(), sim.Seeded(uint64(i))} {
-			configs[profile+","+schedule.String()] = conformance.Config{Open: simulator(sim.WithDevices(profile), sim.WithSchedule(schedule))}
+		for j, schedule := range []sim.Schedule{sim.Late(), sim.Eager(), sim.Seeded(uint64(i))} {
+			// Each profile and each schedule runs, and in a thorough run each pair of them.
+			if name := profile + "," + schedule.String(); testlib.Thorough() || name == "h100,late" || j == (i+2)%3 {
+				configs[name] = conformance.Config{Open: simulator(sim.WithDevices(profile), sim.WithSchedule(schedule))}
+			}
 		}
 	}
 	// The programs take long, and each waits for its one stream, so one run serves for all.

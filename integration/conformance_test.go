@@ -74,7 +74,10 @@ func TestSuiteOnTheOldestDriver(t *testing.T) {
 	require.NoError(t, word.Download(t.Context(), s, got))
 	require.Zero(t, got[0])
 
-	conform(t, library)
+	t.Run("suite", func(t *testing.T) {
+		testlib.SlowBuild(t)
+		conform(t, library)
+	})
 }
 
 // Under this experiment the runtime checks every store of a pointer, and each that crosses to C.

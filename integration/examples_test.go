@@ -20,6 +20,7 @@ var varying = regexp.MustCompile(`(?m)^(backend|batches) .*\n`)
 
 // The examples check their own results. Here they must also agree, and report nothing, across the C boundary.
 func TestExamplesDoTheSameOnBothBackends(t *testing.T) {
+	testlib.SlowBuild(t)
 	t.Parallel()
 	programs := t.TempDir()
 	testlib.Run(t, nil, "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", programs, "./examples/...")

@@ -111,8 +111,8 @@ func publish(t *testing.T) string {
 	return repo
 }
 
-// TestInstall compiles what it fetches only if CUTWIN_TEST_BUILDS is set, because none
-// of that is in a new build cache.
+// TestInstall fetches the module as a zip file. A thorough run also does so from git and a vendor
+// folder, and compiles what it fetches, none of which is in a new build cache.
 func TestInstall(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil || testing.Short() {
 		t.Skip("needs git, and is not short")
@@ -131,10 +131,13 @@ func TestInstall(t *testing.T) {
 
 	want := stranger{home: testlib.Path(t, ".")}.files(t)
 	require.Contains(t, want, "h100.json")
-	for _, s := range []stranger{git, zip} {
-		s.gets(t)
-		assert.Equal(t, want, s.files(t))
+	zip.gets(t)
+	assert.Equal(t, want, zip.files(t))
+	if !testlib.Thorough() {
+		return
 	}
+	git.gets(t)
+	assert.Equal(t, want, git.files(t))
 	vendored := newStranger(t, []string{proxy, others}).with("GOMODCACHE=" + filepath.Join(zip.home, ".modules"))
 	vendored.gets(t)
 	vendored.run(t, 0, "go", "mod", "vendor")
@@ -147,9 +150,6 @@ func TestInstall(t *testing.T) {
 		assert.Regexp(t, "^cutwin: building .*, once\n$",
 			vendored.with("GOPROXY=file://"+proxy+",file://"+others).run(t, 0, "go", "tool", "cutwin", "run", "--", "./stranger"))
 	}} {
-		t.Run(name, func(t *testing.T) {
-			testlib.SlowBuild(t)
-			use(t)
-		})
+		t.Run(name, use)
 	}
 }

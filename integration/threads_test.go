@@ -8,16 +8,22 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // A goroutine that ends while locked takes its thread with it, and the signal with which
 // Go preempts it may still be on its way.
 func TestThreadsMayEndAfterACall(t *testing.T) {
 	_, s := newContext(t, openLibrary(t, libcuda(t)), 0)
+	rounds := 400
+	if testlib.Thorough() {
+		rounds = 2000
+	}
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
-			for i := range 2000 {
+			for i := range rounds {
 				done := make(chan struct{})
 				go func() {
 					runtime.LockOSThread()

@@ -122,10 +122,13 @@ func build(t testing.TB, file string, env, tool, args []string) string {
 	return path
 }
 
-// SlowBuild skips a test that compiles everything anew, unless CUTWIN_TEST_BUILDS is set, as it is in CI.
+// Thorough reports whether CUTWIN_TEST_BUILDS is set, as it is in one step of CI.
+func Thorough() bool { return os.Getenv("CUTWIN_TEST_BUILDS") != "" }
+
+// SlowBuild skips a test that compiles everything anew, or repeats another at great cost, unless the run is [Thorough].
 func SlowBuild(t testing.TB) {
 	t.Helper()
-	if os.Getenv("CUTWIN_TEST_BUILDS") == "" {
+	if !Thorough() {
 		t.Skip("CUTWIN_TEST_BUILDS is not set")
 	}
 }
@@ -148,7 +151,7 @@ func Libcuda(t testing.TB) string {
 	// A shared library needs all its packages compiled anew, so what only debuggers need is left out.
 	// Of two test binaries that want it at once, the second then finds it in Go's cache.
 	defer lock(t, Path(t, "cmd/libcuda"))()
-	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O0", "GOGC=400"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
+	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O2"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
 		[]string{"-buildmode=c-shared", "-ldflags=-w -extldflags=-Wl,-soname,libcuda.so.1", "./cmd/libcuda"})
 }
 
