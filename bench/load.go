@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/cutwin/cutwin/bench/internal/timing"
-	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/corpus"
 )
 
@@ -43,15 +42,4 @@ func loading(ptx []byte, launch bool) timing.Side {
 		}
 		return took, err
 	}
-}
-
-// launchAll gives each kernel of a module from corpus.LongPTX no elements, so that it
-// is compiled and does nothing.
-func (r *rig) launchAll(module cu.Module) {
-	var null cu.DevicePtr
-	s, single := r.stream(), cu.Cover(cu.Dim3{X: 1}, cu.Dim3{X: 1})
-	for _, f := range must(module.Functions()) {
-		check(s.Launch(f, single, int32(0), float32(0), float32(0), null, null, null, null, null))
-	}
-	r.finish()
 }

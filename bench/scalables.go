@@ -192,3 +192,14 @@ func longPTX(r *rig, n int, oneKernel bool) func() {
 	}
 	return func() { r.launchAll(must(r.gpu.LoadModule(ptx))) }
 }
+
+// launchAll gives each kernel of a module from corpus.LongPTX no elements, so that it
+// is compiled and does nothing.
+func (r *rig) launchAll(module cu.Module) {
+	var null cu.DevicePtr
+	s, single := r.stream(), cu.Cover(cu.Dim3{X: 1}, cu.Dim3{X: 1})
+	for _, f := range must(module.Functions()) {
+		check(s.Launch(f, single, int32(0), float32(0), float32(0), null, null, null, null, null))
+	}
+	r.finish()
+}
