@@ -5,6 +5,7 @@ package nvidia
 import (
 	"context"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/cutwin/cutwin/cu"
@@ -41,29 +42,52 @@ func (h *handle) done(st status) (bool, error) {
 	return st.code == cu.Success, h.check(st, nil)
 }
 
-// Short work ends within the spins; after them the pause doubles.
+// Short work ends within the spins. After them a wait pauses for a small part of its age.
 const (
-	spins      = 100
-	firstPause = 20 * time.Microsecond
-	lastPause  = time.Millisecond
+	spins         = 100
+	shortestPause = 10 * time.Microsecond
+	longestPause  = time.Millisecond
+	agePerPause   = 1 << 16
 )
 
-// await blocks in the driver if ctx cannot end, and polls if it can.
+// await blocks in the driver if ctx cannot end, and polls if it can. A call that blocked
+// on another goroutine would outlive its cancelling, and keep the stream from closing.
 func (h *handle) await(ctx context.Context, block, query func() status) error {
 	if ctx.Done() == nil {
 		return h.check(block(), nil)
 	}
-	pause := firstPause
+	var start time.Time
 	for i := 0; ctx.Err() == nil; i++ {
-		if done, err := h.done(query()); done || err != nil {
+		switch done, err := h.done(query()); {
+		case done || err != nil:
 			return err
-		}
-		if i < spins {
+		case i < spins:
 			runtime.Gosched()
-			continue
+		case i == spins:
+			start = time.Now()
+		default:
+			pause(max(shortestPause, time.Since(start)/agePerPause))
 		}
-		time.Sleep(pause)
-		pause = min(2*pause, lastPause)
 	}
 	return ctx.Err()
+}
+
+// nappers bounds the threads, and so the processor time, that short pauses take.
+var nappers = make(chan struct{}, 4)
+
+// pause sleeps in the kernel if it can, because the timers of an idle Go program take a millisecond.
+func pause(d time.Duration) {
+	if d < longestPause {
+		select {
+		case nappers <- struct{}{}:
+			before, nap := time.Now(), syscall.NsecToTimespec(int64(d))
+			_ = syscall.Nanosleep(&nap, nil) // a signal only makes it shorter
+			// In a bubble of testing/synctest, only time.Sleep moves the clock.
+			if <-nappers; time.Since(before) > 0 {
+				return
+			}
+		default:
+		}
+	}
+	time.Sleep(longestPause)
 }
