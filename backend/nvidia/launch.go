@@ -10,7 +10,7 @@ package nvidia
 // the end of the arguments. With no slots the arguments go as one buffer. config
 // is a CUlaunchConfig, or NULL for a launch with no attributes. It holds the address
 // of attrs, which is a parameter only so that cgo pins it.
-static int32_t cw_launch(uintptr_t table, uintptr_t context, uintptr_t function, uintptr_t stream, uint32_t *config, int32_t *attrs,
+static inline int32_t cw_launch(uintptr_t table, uintptr_t context, uintptr_t function, uintptr_t stream, uint32_t *config, int32_t *attrs,
 		uint32_t gx, uint32_t gy, uint32_t gz, uint32_t bx, uint32_t by, uint32_t bz, uint32_t shared,
 		uint8_t *args, size_t size, uint32_t *offsets, int count, int slots) {
 	enum {
@@ -26,6 +26,26 @@ static int32_t cw_launch(uintptr_t table, uintptr_t context, uintptr_t function,
 		return cw_cuLaunchKernelEx(table, context, config, function, params, extra);
 	return cw_cuLaunchKernel(table, context, function, gx, gy, gz, bx, by, bz, shared, stream, params, extra);
 }
+
+static void cw_set_attr(uint64_t *attr, uint64_t id, uint64_t low, uint64_t high) {
+	attr[0] = id, attr[1] = low, attr[2] = high;
+	attr[3] = attr[4] = attr[5] = attr[6] = attr[7] = attr[8] = 0;
+}
+
+// cw_launch_short takes one or two attributes by value, each as its id and the first two words
+// of its value, so that Go needs no memory that stays in place.
+static int32_t cw_launch_short(uintptr_t table, uintptr_t context, uintptr_t function, uintptr_t stream,
+		uint32_t gx, uint32_t gy, uint32_t gz, uint32_t bx, uint32_t by, uint32_t bz, uint32_t shared, uint32_t attr_count,
+		uint64_t id0, uint64_t low0, uint64_t high0, uint64_t id1, uint64_t low1, uint64_t high1,
+		uint8_t *args, size_t size, uint32_t *offsets, int count) {
+	uint64_t attrs[2][9];
+	cw_set_attr(attrs[0], id0, low0, high0);
+	if (attr_count > 1)
+		cw_set_attr(attrs[1], id1, low1, high1);
+	struct { uint32_t shape[7]; uintptr_t stream; void *attrs; uint32_t count; } config = // a CUlaunchConfig
+		{{gx, gy, gz, bx, by, bz, shared}, stream, attrs, attr_count};
+	return cw_launch(table, context, function, 0, config.shape, NULL, 0, 0, 0, 0, 0, 0, 0, args, size, offsets, count, count);
+}
 */
 import "C"
 
@@ -40,8 +60,30 @@ import (
 
 const opLaunch = "Stream.Launch"
 
-// Launch is two functions, because a defer costs more in one that has many returns.
 func (s *stream) Launch(arg cu.Function, config cu.LaunchConfig, list ...any) error {
+	// The usual launch needs no storage, and runs none of the user's code, so it needs no defer either.
+	if f, ok := arg.(*function); ok && f.module.drv == s.drv && len(config.Attrs) <= len(shortAttrs{}) {
+		args, sig := reused(list), f.known.Load()
+		var attrs shortAttrs
+		if args != nil && sig.describes(args) && attrs.set(config.Attrs) && s.acquire() {
+			if f.module.acquire() {
+				var err error
+				if len(config.Attrs) == 0 {
+					err = s.submit(f, &config, nil, args.Bytes(), sig.offsets, len(sig.offsets))
+				} else {
+					err = s.submitShort(f, &config, &attrs, args.Bytes(), sig.offsets)
+				}
+				f.module.release()
+				s.release()
+				return err
+			}
+			s.release()
+		}
+	}
+	return s.launch(arg, &config, list)
+}
+
+func (s *stream) launch(arg cu.Function, config *cu.LaunchConfig, list []any) error {
 	if !s.acquire() {
 		return s.errClosed(opLaunch)
 	}
@@ -51,16 +93,6 @@ func (s *stream) Launch(arg cu.Function, config cu.LaunchConfig, list ...any) er
 		return err
 	}
 	defer f.module.release()
-	return s.launch(f, &config, list)
-}
-
-func (s *stream) launch(f *function, config *cu.LaunchConfig, list []any) error {
-	args, sig := reused(list), f.known.Load()
-	fits := args != nil && sig.describes(args)
-	// The usual launch needs no storage of its own.
-	if fits && len(config.Attrs) == 0 {
-		return s.submit(f, config, nil, args.Bytes(), sig.offsets, len(sig.offsets))
-	}
 	l := newLaunch()
 	defer l.done()
 	if len(config.Attrs) > 0 {
@@ -68,7 +100,7 @@ func (s *stream) launch(f *function, config *cu.LaunchConfig, list []any) error 
 			return err
 		}
 	}
-	if fits {
+	if args, sig := reused(list), f.known.Load(); args != nil && sig.describes(args) {
 		return s.submit(f, config, l, args.Bytes(), sig.offsets, len(sig.offsets))
 	}
 	return l.run(s, f, config, list)
@@ -136,5 +168,22 @@ func (s *stream) submit(f *function, config *cu.LaunchConfig, l *launch, data []
 	if code == cu.Success {
 		return nil
 	}
-	return s.failure(status{op, code}, func() string { return fmt.Sprintf("%v with %s", f, config.String()) })
+	return s.launchFailure(status{op, code}, f, config)
+}
+
+func (s *stream) submitShort(f *function, config *cu.LaunchConfig, attrs *shortAttrs, data []byte, offsets []uint32) error {
+	grid, block := abi.Dim3Of(config.Grid), abi.Dim3Of(config.Block)
+	code := cu.Result(C.cw_launch_short(C.uintptr_t(s.api.table), C.uintptr_t(s.api.context), C.uintptr_t(f.raw), C.uintptr_t(s.raw),
+		C.uint32_t(grid.X), C.uint32_t(grid.Y), C.uint32_t(grid.Z), C.uint32_t(block.X), C.uint32_t(block.Y), C.uint32_t(block.Z),
+		C.uint32_t(toUint32(config.SharedBytes)), C.uint32_t(len(config.Attrs)),
+		C.uint64_t(attrs[0].id), C.uint64_t(attrs[0].low), C.uint64_t(attrs[0].high), C.uint64_t(attrs[1].id), C.uint64_t(attrs[1].low), C.uint64_t(attrs[1].high),
+		(*C.uint8_t)(unsafe.SliceData(data)), C.size_t(len(data)), (*C.uint32_t)(unsafe.SliceData(offsets)), C.int(len(offsets))))
+	if code == cu.Success {
+		return nil
+	}
+	return s.launchFailure(status{"cuLaunchKernelEx", code}, f, config)
+}
+
+func (s *stream) launchFailure(st status, f *function, config *cu.LaunchConfig) error {
+	return s.failure(st, func() string { return fmt.Sprintf("%v with %s", f, config.String()) })
 }

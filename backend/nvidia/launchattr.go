@@ -59,3 +59,19 @@ func (l *launch) configure(op string, h *handle, config *cu.LaunchConfig, stream
 	}
 	return nil
 }
+
+// shortAttrs is attributes whose values fit in two words, in C's form.
+type shortAttrs [2]struct{ id, low, high uint64 }
+
+// set reports false for an attribute that is wrong or longer, or has an event to hold.
+func (s *shortAttrs) set(attrs []cu.LaunchAttr) bool {
+	for i, attr := range attrs {
+		var a abi.LaunchAttr
+		err := a.Set(attr, func(cu.Event) (abi.Event, error) { return 0, cu.ErrNotSupported })
+		if v := &a.Value; err != nil || v[2]|v[3]|v[4]|v[5]|v[6]|v[7] != 0 {
+			return false
+		}
+		s[i].id, s[i].low, s[i].high = uint64(a.ID), a.Value[0], a.Value[1]
+	}
+	return true
+}
