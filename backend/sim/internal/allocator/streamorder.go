@@ -104,7 +104,7 @@ func (a *Allocation) linger(at site.Site) {
 	m := a.Device.all
 	m.MarkFreed(&a.Region, at)
 	a.disinherit()
-	switch {
+	switch a.allocatedBy = nil; {
 	case a.IsAlias():
 		a.unplace()
 	case a.Host:

@@ -177,6 +177,9 @@ type child interface {
 // unwrap finds the simulator's own handle in an argument. Call it before taking
 // the lock: As may be the user's code.
 func unwrap[T any](arg cu.Handle, kind string) (T, error) {
+	if own, ok := arg.(T); ok { // which saves the allocation that As needs
+		return own, nil
+	}
 	var own T
 	switch {
 	case arg == nil:

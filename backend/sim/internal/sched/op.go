@@ -77,11 +77,13 @@ type Op struct {
 type links struct {
 	after   []*Op    // what must be done first
 	waiters []*Queue // those whose first operation needs this one
+	first   [1]*Op   // saves after an allocation
 }
 
 func (op *Op) link() *links {
 	if op.links == nil {
 		op.links = new(links)
+		op.links.after = op.links.first[:0]
 	}
 	return op.links
 }

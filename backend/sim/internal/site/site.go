@@ -4,6 +4,7 @@ package site
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/cutwin/cutwin/internal/simext"
@@ -14,8 +15,14 @@ type Site struct{ *stack }
 
 // stack is shared by all Go calls that come the same way, and is made anew for each from C.
 type stack struct {
-	addresses *addresses
-	call      Call
+	*inGo
+	call Call
+}
+
+// inGo is the user's calls from the innermost, whose line it has.
+type inGo struct {
+	frames []simext.Frame
+	line   string
 }
 
 // Call is a call from C. Its Stack may be nil.
@@ -38,10 +45,10 @@ func Here(c Caller) Site {
 
 // Line returns "file.go:line" of the innermost caller, or "" if there is none or it is C.
 func (s Site) Line() string {
-	if s.stack == nil || s.addresses == nil {
+	if s.stack == nil || s.inGo == nil {
 		return ""
 	}
-	return s.addresses[0].line
+	return s.line
 }
 
 // Mention is a site as a report names it.
@@ -64,7 +71,7 @@ func (s Site) Did(verb string, subject fmt.Stringer) Mention {
 func (s Site) Phrase(verb string) string { return Mention{Site: s, Verb: verb}.String() }
 
 // Known reports whether there is anything to say of s.
-func (s Site) Known() bool { return s.stack != nil && (s.addresses != nil || s.call.Number != 0) }
+func (s Site) Known() bool { return s.stack != nil && (s.inGo != nil || s.call.Number != 0) }
 
 // Call returns the call from C, or the number 0.
 func (s Site) Call() Call {
@@ -91,12 +98,8 @@ func isDriver(name string) bool {
 func (m Mention) Frames() (frames []simext.Frame) {
 	switch {
 	case m.stack == nil:
-	case m.addresses != nil:
-		for _, a := range m.addresses {
-			if a != nil {
-				frames = append(frames, a.frames...)
-			}
-		}
+	case m.inGo != nil:
+		frames = slices.Clone(m.frames)
 	case m.call.Stack != nil && strings.Contains(m.call.Name, "cuda"):
 		frames = m.call.Stack.Frames(m.Kernel)
 	case m.call.Stack != nil:

@@ -28,8 +28,8 @@ func deep(n int) (Site, Site, string) {
 func TestBothWalksFindTheCallers(t *testing.T) {
 	// At some depth the stack moves during the walk.
 	for depth := range 200 {
-		clear(recentAddresses[:])
-		allAddresses.Clear()
+		clear(recentTrails[:])
+		allTrails.Clear()
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
