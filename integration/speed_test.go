@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/testlib/bare"
 )
 
