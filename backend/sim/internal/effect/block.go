@@ -230,6 +230,8 @@ type Taint uint64
 type Trace struct {
 	Lane  int
 	Taint Taint
+	// Address and Size give the part of the lane's load, in shared memory.
+	Address, Size uint32
 }
 
 // SyncObject is what a release and an acquire meet at.

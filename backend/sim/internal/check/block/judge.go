@@ -115,7 +115,7 @@ func (k *checker) trace(me stamp, addr uint32) bool {
 	if from.lanes++; from.clusters > mostClusters || from.lanes > mostLanes {
 		return false
 	}
-	k.traces = append(k.traces, effect.Trace{Lane: me.thread() % (k.warps * warpSize), Taint: taintOf(me, addr)})
+	k.traces = append(k.traces, effect.Trace{Lane: me.thread() % (k.warps * warpSize), Taint: taintOf(me, addr), Address: addr, Size: uint32(k.access.Size)})
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/taint"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
@@ -52,7 +53,9 @@ func (x *matrixOp) finish(b *block, o *op, _ *value) error {
 		if err := b.finishCopy(rows, o, warp); err != nil {
 			return err
 		}
-		x.Op.Judge(args, b.floats.Sums(o.Op, warp*warpSize))
+		if x.Op.Judge(args, b.floats.Sums(o.Op, warp*warpSize)); b.taints != nil {
+			b.followMatrix(x, o, warp*warpSize).Follow(x.Op, args)
+		}
 		for n := range o.Dst {
 			b.writeWarp(b.result(o, n), warp, &results[n])
 		}
@@ -62,6 +65,19 @@ func (x *matrixOp) finish(b *block, o *op, _ *value) error {
 	}
 	b.commitResults(o)
 	return nil
+}
+
+func (b *block) followMatrix(x *matrixOp, o *op, first int) *taint.Warp {
+	return &taint.Warp{
+		Arriving: b.taints.arriving,
+		Source:   func(n, lane int) *taint.Value { return b.regs[o.Src[1+n]].taint.At(first + lane) },
+		Result:   func(n, lane int, v *taint.Value) { b.setTaint(&b.regs[o.Dst[n]], first+lane, v) },
+		Use:      func(lane int, v *taint.Value, excuse taint.Flags) { b.useLane(first+lane, v, excuse) },
+		Find: func(lane int, addr uint64) (*taint.Memory, int, uint64) {
+			r, offset, _ := b.reach(&access{space: x.Space, size: 1, align: 1}, o, first+lane, addr) // the instruction has reached it
+			return b.taintsIn(r), int(offset), r.base + offset
+		},
+	}
 }
 
 // warpMemory is a state space as one warp sees it.

@@ -35,7 +35,7 @@ func (b *block) copyBytes(a access, o *op, lane int, addr uint64, p []byte) erro
 		if err != nil {
 			return err
 		}
-		if b.taints != nil {
+		if _, follows := o.Inst.(*ir.Matrix); b.taints != nil && !follows {
 			b.followCopy(&a, lane, r, addr)
 		}
 		if a.write {

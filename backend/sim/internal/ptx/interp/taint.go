@@ -12,19 +12,20 @@ import (
 type taints struct {
 	registers     []*taint.Lanes
 	shared, stack taint.Memory
-	records       []taint.Record      // by lane
-	swapped       []taint.Origin      // by lane, the load that began its last loop of compare-and-swap
-	arriving      map[int]taint.Value // by shared address, the words of an asynchronous copy that is under way
-	late          bool                // the block had stored to device memory before it had these
+	records       []taint.Record // by lane
+	swapped       []taint.Origin // by lane, the load that began its last loop of compare-and-swap
+	arriving      taint.Arriving // of an asynchronous copy by where they go, and of a matrix load by where they are
+	late          bool           // the block had stored to device memory before it had these
 }
 
-// beginTaints makes the cluster follow taints until its blocks end.
+// beginTaints makes the cluster follow taints until its blocks end, unless it already does.
 func (c *cluster) beginTaints() {
-	for _, b := range c.blocks {
+	for i := 0; i < len(c.blocks) && c.blocks[i].taints == nil; i++ {
+		b := c.blocks[i]
 		if b.spareTaints == nil {
 			b.spareTaints = &taints{
 				stack: taint.Memory{Private: true}, records: make([]taint.Record, len(b.xs)), swapped: make([]taint.Origin, len(b.xs)),
-				arriving: make(map[int]taint.Value),
+				arriving: make(taint.Arriving),
 			}
 		}
 		b.taints, b.spareTaints.late = b.spareTaints, b.storedOut
@@ -94,6 +95,7 @@ func (b *block) propagate(o *op) {
 		b.followCall(o, x)
 	case *ir.Warp:
 		b.followWarp(o, x)
+	case *ir.Matrix: // that is followMatrix's
 	default:
 		switch x {
 		case ir.Move:

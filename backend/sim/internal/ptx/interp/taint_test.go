@@ -101,3 +101,41 @@ func TestCallsAndShufflesOfUnwrittenValues(t *testing.T) {
 			setp.lt.u32 %p0, %t, 16; @%p0 shfl.sync.idx.b32 %res, %t, 20, 31, 0xffff;`},
 	})
 }
+
+func TestUnwrittenRowsOfATileAreReportedWhenUsed(t *testing.T) {
+	// Only the first rows of A are written, of 32 bytes each. B is all ones, and lane 4r holds row r of the product.
+	const fill = `.shared .align 32 .b8 s[512], sums[1024]; mov.u32 %%r0, s; mad.lo.u32 %%r1, %%t, 16, %%r0; setp.lt.u32 %%p0, %%t, %d;
+		@%%p0 st.shared.v4.u32 [%%r1], {0, 0, 0, 0}; bar.sync 0; mov.u32 %%r8, 0x3c003c00; mov.f32 %%f0, 0.0;`
+	const byLdmatrix = `and.b32 %r2, %t, 15; shr.u32 %r3, %t, 4; mad.lo.u32 %r1, %r2, 32, %r0; mad.lo.u32 %r1, %r3, 16, %r1;
+		ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r4, %r5, %r6, %r7}, [%r1];`
+	const mma = `mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%f1, %f2, %f3, %f4}, {%r4, %r5, %r6, %r7}, {%r8, %r8}, {%f0, %f0, %f0, %f0};`
+	const keep = `setp.lt.u32 %p1, %t, 24; @%p1 mov.b32 %res, %f1;` // six rows
+	wmma := func(from string) string {
+		return `wmma.load.a.sync.aligned.row.m16n16k16.` + from + `, 16; wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16 {%r1, %r2, %r3, %r4},
+			{%r4, %r5, %r6, %r7, %r9, %r10, %r11, %r12}, {%r8, %r8, %r8, %r8, %r8, %r8, %r8, %r8}, {%r8, %r8, %r8, %r8};
+			wmma.store.d.sync.aligned.row.m16n16k16.shared.f16 [sums], {%r1, %r2, %r3, %r4}, 16; bar.sync 0;
+			mov.u32 %r1, sums; mad.lo.u32 %r1, %t, 8, %r1; ld.shared.f32 %f1, [%r1];` + keep
+	}
+	const fragment = `.f16 {%r4, %r5, %r6, %r7, %r9, %r10, %r11, %r12}, `
+	for name, way := range map[string]string{
+		"ldmatrix": byLdmatrix + mma + keep,
+		"plain loads": `shr.u32 %r2, %t, 2; and.b32 %r3, %t, 3; mad.lo.u32 %r1, %r2, 32, %r0; mad.lo.u32 %r1, %r3, 4, %r1;
+			ld.shared.u32 %r4, [%r1]; ld.shared.u32 %r5, [%r1+256]; ld.shared.u32 %r6, [%r1+16]; ld.shared.u32 %r7, [%r1+272];` + mma + keep,
+		"integers": byLdmatrix + `mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%r9, %r10, %r11, %r12}, {%r4, %r5, %r6, %r7}, {%r8, %r8}, {%t, %t, %t, %t};
+			mov.b32 %f1, %r9;` + keep,
+		"wmma": wmma("shared" + fragment + "[s]"),
+	} {
+		for rows, want := range map[int]int{5: 1, 6: 0} {
+			found := snippet{block: 32, body: fmt.Sprintf(fill, 2*rows) + way}.findings(t)
+			assert.Equal(t, want, min(len(found), 1), "%s, with %d rows: %v", name, rows, describe(found))
+		}
+	}
+	for row, want := range map[uint64]int{5: 1, 6: 0} {
+		st := snippet{block: 32, body: fmt.Sprintf(fill, 0) + wmma("global"+fragment+"[%mem]")}.stage(t)
+		st.keepLedger().unwritten = st.mem + 32*row
+		require.NoError(t, st.Launch(st.launch))
+		assert.Len(t, st.reads, want, "row %d in device memory", row)
+	}
+	assert.Empty(t, describe(snippet{block: 32, body: fmt.Sprintf(fill, 0) + byLdmatrix + `mov.u32 %r8, 0;
+		mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%res, %r10, %r11, %r12}, {%r4, %r5, %r6, %r7}, {%r8, %r8}, {%t, %t, %t, %t};`}.findings(t)), "integers times zero")
+}

@@ -14,9 +14,13 @@ import (
 
 // trace taints what some lanes of a load of shared memory are about to get, for the MemorySink.
 func (b *block) trace(o *op, traces []effect.Trace) {
-	t := o.Inst.(*ir.Transfer)
+	t, plain := o.Inst.(*ir.Transfer)
 	for _, each := range traces {
-		x := taint.Value{From: taint.Origin{Addr: uint64(each.Taint), Size: uint8(t.Size())}}
+		x := taint.Value{From: taint.Origin{Addr: uint64(each.Taint), Size: uint8(each.Size)}}
+		if !plain {
+			b.send(uint64(each.Address&^(each.Size-1)), &x, 1<<each.Size-1)
+			continue
+		}
 		if o.Hoisted { // its value may come from a race, which no neighbour excuses
 			x.Flags = taint.Computed
 		}
@@ -29,9 +33,7 @@ func (b *block) trace(o *op, traces []effect.Trace) {
 
 // taintElement gives a load's nth register the taint of the bytes that it gets.
 func (b *block) taintElement(o *op, t *ir.Transfer, n, lane int, x *taint.Value) {
-	if b.taints == nil {
-		b.cluster.beginTaints()
-	}
+	b.cluster.beginTaints()
 	if width := 8 * int(t.Element.Size); t.Element.Signed && x.Bits>>(width-1) != 0 {
 		x.Bits |= taint.Ones(int(t.Widths[n])) &^ taint.Ones(width)
 	}
@@ -61,7 +63,9 @@ func (b *block) blame(a *access, o *op, lane int, addr uint64) bool {
 			}
 		}
 	case ir.AsyncCopy:
-		b.send(o, lane, addr-t.FromOffset, &x, unwritten)
+		b.send(uint64(uint32(b.addressAt(o, lane)+addr-t.FromOffset-b.lane(&b.regs[o.Src[1]], lane))), &x, unwritten)
+	case *ir.Matrix:
+		b.send(addr, &x, unwritten)
 	default:
 		if b.primed(o, lane) != nil {
 			w.recorder.Range(effect.Exchange, addr, size, 0)
@@ -73,15 +77,10 @@ func (b *block) blame(a *access, o *op, lane int, addr uint64) bool {
 	return false
 }
 
-// send keeps the taints of what an asynchronous copy reads, until it has stored that.
-func (b *block) send(o *op, lane int, addr uint64, x *taint.Value, unwritten uint16) {
-	if b.taints == nil {
-		b.cluster.beginTaints()
-	}
-	to := uint32(b.addressAt(o, lane) + addr - b.lane(&b.regs[o.Src[1]], lane))
-	for skip := 0; skip < int(x.From.Size); skip += 4 {
-		b.taints.arriving[int(to)+skip] = x.Part(unwritten, skip, 4)
-	}
+// send keeps the taints of what an asynchronous copy or a matrix instruction reads, until it has put that in its place.
+func (b *block) send(key uint64, x *taint.Value, unwritten uint16) {
+	b.cluster.beginTaints()
+	b.taints.arriving.Add(key, x, unwritten)
 }
 
 // taintChunks gives a bulk copy's destination the taints of a suspect run. With none, it uses them.
@@ -92,9 +91,7 @@ func (t thread) taintChunks(to *async.Side, run tensormap.Run) {
 		if unwritten == 0 {
 			continue
 		}
-		if t.taints == nil {
-			t.cluster.beginTaints()
-		}
+		t.cluster.beginTaints()
 		x := taint.Value{From: t.origin(t.op, t.lane, addr, n), Flags: taint.Partial * taint.Flags(bit(unwritten != uint16(taint.Ones(n))))}
 		for skip := 0; skip < n; skip += 4 {
 			if part := x.Part(unwritten, skip, 4); to != nil {
@@ -308,8 +305,8 @@ func (b *block) followCopy(a *access, lane int, r *region, addr uint64) {
 	}
 	for done := 0; done < int(a.size); done += 4 {
 		if n := min(int(a.size)-done, 4); a.write {
-			x := b.taints.arriving[int(uint32(addr))+done]
-			delete(b.taints.arriving, int(uint32(addr))+done)
+			x := b.taints.arriving[uint64(uint32(addr))+uint64(done)]
+			delete(b.taints.arriving, uint64(uint32(addr))+uint64(done))
 			m.Write(lane, offset+done, n, &x)
 		} else {
 			x := m.Read(lane, offset+done, n)

@@ -27,6 +27,9 @@ func Site(fn *ir.Function, o *ir.Op) *effect.Instruction {
 	if a, ok := o.Inst.(*ir.Atomic); ok {
 		site.Scope, site.Settles = effect.Scope(a.Scope), a.Settles
 	}
+	if m, ok := o.Inst.(*ir.Matrix); ok {
+		site.Traceable = m.Op.Loads()
+	}
 	if t, ok := o.Inst.(*ir.Transfer); ok {
 		site.Traceable, site.Hoisted = true, o.Hoisted
 		site.Scope, site.Volatile, site.Inert = effect.Scope(t.Scope), t.Volatile, o.Fate&^ir.Shown == ir.Kept
