@@ -1,0 +1,2 @@
+use ffmpeg ffmpeg=9.0.2
+python3 "$here/ffmpeg.py" cutwin run --devices a100 --
