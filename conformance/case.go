@@ -1,5 +1,5 @@
 // Package conformance holds every backend to the same rules. It knows only
-// package cu, so it also tests a wrapper or a backend of your own:
+// packages cu and blas, so it also tests a wrapper or a backend of your own:
 //
 //	func TestConformance(t *testing.T) {
 //		conformance.Run(t, conformance.Config{Open: openMine})
@@ -71,7 +71,7 @@ func Cases() []Case {
 		copyCases(), fillCases(), streamCases(), eventCases(), hostFuncCases(), cancelCases(),
 		memOpCases(), streamAttrCases(), kernelCases(), imageCases(), probes(),
 		moreMemoryCases(), graphCases(), conditionalCases(), tensorMapCases(), ipcCases(), arenaCases(), edgeCases(),
-		bulkCases(), healthCases(), sweepCases(), cProbes(),
+		bulkCases(), blasCases(), healthCases(), sweepCases(), cProbes(),
 	)
 	slices.SortFunc(all, func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
 	return all

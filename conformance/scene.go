@@ -51,6 +51,14 @@ type stop struct{ why string }
 // FailNow ends the case, which has failed.
 func (t *scene) FailNow() { panic(stop{}) }
 
+// skip ends the case, which cannot run here.
+func (t *scene) skip(why string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.skipped = why
+	panic(stop{})
+}
+
 // must ends the case if a call that is not under test fails.
 func must[T any](v T, err error) T {
 	stopOn(err)
@@ -88,10 +96,7 @@ func (t *scene) play(c Case) {
 	t.dev = must(t.drv.Device(t.cfg.Device))
 	for _, need := range c.needs {
 		if why := need(t); why != "" {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			t.skipped = why
-			return
+			t.skip(why)
 		}
 	}
 	switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/backend/nvidia"
+	"github.com/cutwin/cutwin/blas"
 	"github.com/cutwin/cutwin/conformance"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/testlib"
@@ -34,7 +35,15 @@ func conform(t *testing.T, library string) {
 	})
 }
 
-func TestSuiteThroughC(t *testing.T) { conform(t, libcuda(t)) }
+func TestSuiteThroughC(t *testing.T) {
+	testlib.Thin(t)
+	drv := must(nvidia.Open(nvidia.WithLibrary(libcuda(t))))(t)
+	_, s := newContext(t, drv, 0)
+	require.NoError(t, must(blas.New(s))(t).Close(), "or its cases would be skipped")
+	require.NoError(t, s.Close())
+	require.NoError(t, drv.Close())
+	conform(t, libcuda(t))
+}
 
 // oldDriver builds a library that says CUDA 12.0, and has only those functions of
 // cmd/libcuda that a driver of that version has.

@@ -80,7 +80,7 @@ func TestRunBuildsTheRuntimeForALibraryThatIsAlone(t *testing.T) {
 
 func TestTheReadmesKernelIsCaught(t *testing.T) {
 	t.Parallel()
-	status, output := cutwinRun(t, testlib.CUDA(t, "race", "-cudart", "shared", "-lineinfo", "docs/testdata/race.cu"))
+	status, output := cutwinRun(t, testlib.CUDA(t, "race", "-cudart", "shared", "-g", "-lineinfo", "docs/testdata/race.cu"))
 	assert.Equal(t, 1, status)
 	folder := regexp.MustCompile(`, /.*/race.cu`)
 	assert.Equal(t, string(must(os.ReadFile(testlib.Path(t, "docs/testdata/race.txt")))(t)), folder.ReplaceAllString(output, ", race.cu"))

@@ -22,15 +22,17 @@ var varying = regexp.MustCompile(`(?m)^(backend|batches) .*\n`)
 func TestExamplesDoTheSameOnBothBackends(t *testing.T) {
 	testlib.SlowBuild(t)
 	t.Parallel()
+	testlib.Thin(t)
 	programs := t.TempDir()
 	testlib.Run(t, nil, "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", programs, "./examples/...")
 	picture := testlib.Path(t, "docs/timeline.png")
 	for name, args := range map[string][]string{
-		"pipeline":  {picture},
-		"allreduce": {"--elements=1000"},
-		"service":   {"--requests=100"},
-		"blur":      {"--sigma=0.5", picture, "out.png"},
-		"paging":    {"--size=2048", "--width=64"},
+		"pipeline":    {picture},
+		"allreduce":   {"--elements=1000"},
+		"service":     {"--requests=100"},
+		"transformer": nil,
+		"blur":        {"--sigma=0.5", picture, "out.png"},
+		"paging":      {"--size=2048", "--width=64"},
 	} {
 		run := func(backend string) map[string]string {
 			env := testlib.Using(testlib.Libcuda(t), "CUTWIN_DEVICES=h100,h100,h100,h100", "CUTWIN_REPORT=")

@@ -20,7 +20,7 @@ import (
 // layers lists the module's folders from the bottom up. A package may import its
 // own folder and those before it, outside tests.
 var layers = []string{
-	"cu", "half", "internal", "backend/sim", "backend/nvidia", "backend/internal", "backend/fault", "backend/trace", "backend",
+	"cu", "half", "internal", "blas", "backend/sim", "backend/nvidia", "backend/internal", "backend/fault", "backend/trace", "backend",
 	"backend/cutest", "mocks", "conformance", "internal/replaytest", "cmd", "examples", "docs", "integration",
 }
 

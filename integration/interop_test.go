@@ -118,6 +118,7 @@ func TestOneDoServesBothBackends(t *testing.T) {
 		require.ErrorIs(t, backend.Do(s, call, nil), cu.ErrInvalidValue)
 		require.ErrorIs(t, backend.Do(nil, call, standIn), cu.ErrInvalidHandle)
 		require.NoError(t, gpu.Free(word))
+		require.NoError(t, s.Close())
 	}
 }
 

@@ -34,6 +34,17 @@ func lend(arg cu.Stream, f func(Raw) error) error {
 	})
 }
 
+func (s *stream) Lend(f func(stream uintptr) error) error {
+	return lend(s, func(raw Raw) error { return f(raw.Stream) })
+}
+
+func (s *stream) Simulator() string {
+	if !s.drv.library.Simulated {
+		return ""
+	}
+	return s.drv.library.Path
+}
+
 func borrowContext(arg cu.Driver, raw uintptr) (cu.Context, error) {
 	const op = "nvidia.BorrowContext"
 	d, err := unwrap[*driver](op, arg, "driver")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/abi"
+	"github.com/cutwin/cutwin/internal/foreign"
 )
 
 type streamBase struct{ cu.UnimplementedStream }
@@ -39,7 +40,9 @@ func (c *gpuContext) NewStream(config cu.StreamConfig) (cu.Stream, error) {
 	})
 }
 
-func (s *stream) As(target any) bool { return as(s, target) || as(s.drv.library, target) }
+func (s *stream) As(target any) bool {
+	return as(s, target) || as(s.drv.library, target) || as[foreign.Lender](s, target)
+}
 
 func (s *stream) Context() cu.Context { return s.owner }
 

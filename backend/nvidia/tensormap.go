@@ -40,7 +40,7 @@ func tensorList[T int32 | uint32 | uint64](values []int) *T {
 func (c *gpuContext) EncodeTensorMap(d cu.TensorDesc) (cu.TensorMap, error) {
 	const op = "Context.EncodeTensorMap"
 	if e := (*cu.Error)(nil); errors.As(d.CheckLengths(), &e) {
-		return cu.TensorMap{}, errorf(op, e.Code, "%s", e.Detail)
+		return cu.TensorMap{}, c.guard(op, func() error { return errorf(op, e.Code, "%s", e.Detail) })
 	}
 	m, rank, ptr := newTensorMap(), uint32(len(d.Dims)), uintptr(d.Ptr)
 	dims, strides, steps := tensorList[uint64](d.Dims), tensorList[uint64](d.Strides), tensorList[uint32](d.Steps)

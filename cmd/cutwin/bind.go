@@ -33,7 +33,7 @@ func bindCommand() *cobra.Command {
 				return job.Write(cmd.Context(), cmd.ErrOrStderr())
 			}
 			if errors.Is(err, bind.ErrStale) {
-				_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%v\nRun go generate, or cutwin bind, and commit the result.\n", err)
+				_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%v\nRun go generate, or cutwin bind, and commit the result.\n", err)
 				return errFound
 			}
 			return err

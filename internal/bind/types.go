@@ -60,6 +60,7 @@ func builtin(name string) (goType, bool) {
 // handles are the parameters that take a handle of package cu.
 var handles = map[string]string{
 	"cudaTextureObject_t": "cu.Texture", "CUtexObject": "cu.Texture", "cudaSurfaceObject_t": "cu.Surface", "CUsurfObject": "cu.Surface",
+	"cudaGraphConditionalHandle": "cu.Condition", "CUgraphConditionalHandle": "cu.Condition",
 	"CUdeviceptr": "cu.DevicePtr",
 }
 

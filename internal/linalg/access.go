@@ -97,7 +97,7 @@ func (a *access) write(v view, raw []byte) {
 }
 
 func (a *access) give(r Result, v complex128) {
-	if raw := encode(r.Type, v); r.Host != nil {
+	if raw := Encode(r.Type, v); r.Host != nil {
 		copy(r.Host, raw)
 	} else {
 		a.write(view{Array{Ptr: r.Ptr, Type: r.Type}, 1, 1, 1}, raw)

@@ -102,7 +102,8 @@ func Decode(t Type, element []byte) complex128 {
 	return complex(parts[0], parts[1])
 }
 
-func encode(t Type, v complex128) []byte {
+// Encode returns the bytes of one element.
+func Encode(t Type, v complex128) []byte {
 	raw, parts := aligned(t.Size()), []float64{real(v), imag(v)}
 	encodeReal(raw, parts[:t.Size()/t.Real().Size()], t.Real())
 	return raw

@@ -41,7 +41,7 @@ type bench struct {
 func newBench(t *testing.T) *bench { return &bench{t, rand.New(rand.NewPCG(1, 2)), make(flat, 16)} }
 
 func (b *bench) scalar(t Type) Scalar {
-	return Scalar{Type: t, Value: Decode(t, encode(t, complex(float64(b.rng.IntN(5)-2), float64(b.rng.IntN(3)-1))))}
+	return Scalar{Type: t, Value: Decode(t, Encode(t, complex(float64(b.rng.IntN(5)-2), float64(b.rng.IntN(3)-1))))}
 }
 
 // matrix has 2 on its diagonal.
@@ -52,7 +52,7 @@ func (b *bench) matrix(t Type) Matrix {
 		if i%(lead+1) == 0 {
 			v = 2
 		}
-		b.mem = append(b.mem, encode(t, v)...)
+		b.mem = append(b.mem, Encode(t, v)...)
 	}
 	return m
 }
@@ -178,7 +178,7 @@ func TestRoutinesOnVectors(t *testing.T) {
 	vector := func(inc int, values ...complex128) Vector {
 		v := Vector{Array{Ptr: cu.DevicePtr(len(b.mem)), Type: Complex64}, inc}
 		for _, value := range values {
-			b.mem = append(b.mem, encode(Complex64, value)...)
+			b.mem = append(b.mem, Encode(Complex64, value)...)
 		}
 		return v
 	}

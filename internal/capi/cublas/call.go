@@ -19,6 +19,7 @@ type call struct {
 	drv     Driver
 	words   []uint64
 	state   *state
+	given   map[string][]byte // the scalars of a Request
 
 	hostResult []byte
 	err        error
@@ -98,6 +99,8 @@ func (c *call) scalar(name string, t linalg.Type) linalg.Scalar {
 	s := linalg.Scalar{Type: c.typeOf(name, t)}
 	switch {
 	case s.Type.Size() == 0: // which the routine refuses
+	case c.given != nil:
+		s.Value = linalg.Decode(s.Type, c.given[name])
 	case c.modes[pointerMode] == onDevice && c.word(name) != 0:
 		s.Ptr = cu.DevicePtr(c.word(name))
 	default:

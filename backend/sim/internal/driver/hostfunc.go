@@ -38,6 +38,10 @@ func (extension) Routine(op string, s cu.Stream, run func(simext.Memory) error) 
 	return submitCode(op, s, exec.Routine(run), run != nil)
 }
 
+func (s *stream) Routine(op string, run func(simext.Memory) error) error {
+	return extension{}.Routine(op, s, run)
+}
+
 func submitCode(name string, s cu.Stream, f command.Command, given bool) error {
 	own, err := unwrap[*stream](s, "stream")
 	if err != nil {

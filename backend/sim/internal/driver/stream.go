@@ -12,6 +12,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/foreign"
 )
 
 // queueDepth is how many operations a stream holds before the next call waits:
@@ -71,7 +72,7 @@ func (c *gpuContext) NewStream(config cu.StreamConfig) (cu.Stream, error) {
 	})
 }
 
-func (s *stream) As(target any) bool { return as(s, target) }
+func (s *stream) As(target any) bool { return as(s, target) || as[foreign.Queue](s, target) }
 
 func (s *stream) Context() cu.Context { return s.owner }
 
