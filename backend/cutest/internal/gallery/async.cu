@@ -114,6 +114,16 @@ KERNEL(stageLoadedUnderItsReaders) {
         if (!bad) __syncthreads();
     }
 }
+KERNEL(sourceOverwrittenUnderALoad) {
+    BEGIN(1);
+    if (T == 0) EXPECT(&full, 512);
+    if (T == 0) LOAD(tile, &in[128 * B], 512, &full);
+    __syncthreads();
+    if (!bad) WAIT(&full, 0);
+    in[I] = T;
+    WAIT(&full, 0);
+    out[I] = tile[T];
+}
 KERNEL(storeReadBeforeItIsWritten) {
     BEGIN(1);
     tile[T] = T;
@@ -129,7 +139,7 @@ KERNEL(storeReadBeforeItIsWritten) {
     out[I] = in[I];
 }
 
-// An accumulator that is read before its wait.
+// An accumulator that is touched before its wait.
 KERNEL(accumulatorReadBeforeItsWait) {
     BEGIN(1);
     if (T == 0) EXPECT(&full, 2048);
@@ -142,6 +152,19 @@ KERNEL(accumulatorReadBeforeItsWait) {
     if (!bad) FINISH(d);
     out[I] = d.x + d.y;
     FINISH(d);
+}
+KERNEL(accumulatorClearedBeforeItsWait) {
+    BEGIN(1);
+    if (T == 0) EXPECT(&full, 2048);
+    if (T == 0) LOAD(tile, in, 2048, &full);
+    WAIT(&full, 0);
+    int4 d = {};
+    FENCE_PRODUCTS();
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0;\n"
+        "wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 {%0, %1, %2, %3}, %4, %4, 1;\n"
+        "wgmma.commit_group.sync.aligned;\n @!p wgmma.wait_group.sync.aligned 0;\n mov.b32 %1, 0;\n wgmma.wait_group.sync.aligned 0; }"
+        : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w) : "l"(DESCRIBE(tile, 128, 256, 0)), "r"(int(bad)) : "memory");
+    out[I] = d.x + d.y;
 }
 KERNEL(wgmmaNeverCommitted) {
     BEGIN(1);
@@ -178,6 +201,17 @@ KERNEL(proxyFenceOfOneThreadBeforeTheBarrier) {
     COMMIT_PRODUCTS();
     FINISH(d);
     out[I] = d.x;
+}
+KERNEL(loadWithAProxyFenceForOtherMemory) {
+    BEGIN(1);
+    in[I] = T;
+    if (bad) PTX("fence.proxy.async.shared::cta;");
+    else PTX("fence.proxy.async.global;");
+    __syncthreads();
+    if (T == 0) EXPECT(&full, 512);
+    if (T == 0) LOAD(tile, &in[128 * B], 512, &full);
+    WAIT(&full, 0);
+    out[I] = tile[T];
 }
 KERNEL(mapUsedWithNoFence) {
     BEGIN(1);

@@ -26,7 +26,8 @@ var (
 // asyncKinds has the kernels of async.cu whose finding is no race in shared memory.
 var asyncKinds = map[string]sim.Kind{
 	"storeReadBeforeItIsWritten": sim.GlobalRace, "mapUsedWithNoFence": sim.GlobalRace,
-	"accumulatorReadBeforeItsWait": sim.RegisterRace, "wgmmaNeverCommitted": sim.RegisterRace,
+	"sourceOverwrittenUnderALoad": sim.GlobalRace, "loadWithAProxyFenceForOtherMemory": sim.GlobalRace,
+	"accumulatorReadBeforeItsWait": sim.RegisterRace, "wgmmaNeverCommitted": sim.RegisterRace, "accumulatorClearedBeforeItsWait": sim.RegisterRace,
 	"tooFewBytesExpected": sim.Barrier, "tooManyBytesExpected": sim.Barrier,
 }
 
@@ -59,14 +60,14 @@ func TestAsynchronousOperations(t *testing.T) {
 		kernels = append(kernels, string(match[1]))
 	}
 	kernels = append(slices.DeleteFunc(kernels, func(name string) bool { return name == hangs }), hangs)
-	require.Len(t, kernels, 18)
+	require.Len(t, kernels, 21)
 	for build, ptx := range map[string][]byte{"optimized": asyncPTX, "debug": asyncDebugPTX} {
 		for _, fixed := range []bool{false, true} {
 			t.Run(build+map[bool]string{true: " twins"}[fixed], func(t *testing.T) {
 				play(t, func(g *scene) {
 					launchAsync(g, ptx, kernels, func(kernel string, found []sim.Finding) {
-						// With -G the accumulators go through the stack, where they are not followed.
-						if fixed || build == "debug" && asyncKinds[kernel] == sim.RegisterRace {
+						// With -G the accumulators go through the stack between statements, where they are not followed.
+						if fixed || build == "debug" && asyncKinds[kernel] == sim.RegisterRace && kernel != "accumulatorClearedBeforeItsWait" {
 							assert.Empty(g.t, found, kernel)
 						} else if assert.Len(g.t, found, 1, kernel) {
 							assert.Equal(g.t, cmp.Or(asyncKinds[kernel], sim.SharedRace), found[0].Kind, found[0].Message)

@@ -50,9 +50,10 @@ func (c *Checker) inLaunch(a *effect.Actor, f block.Finding, in effect.Addresses
 			c.noteDispute(&threadRace{each, a, in.BytesAt(each.Access.Address, each.Access.Size)})
 		}
 	case block.RegisterRace:
-		c.Log.Add(report.New(report.RegisterRace, a.Symbol(), "an accumulator is read before the wait for its wgmma").
-			Line("in %v", a).Line("written by the wgmma of %v", f.Other.Describe()).Line("read by %v", f.Describe()).
-			Help("commit the wgmma's group, and put a wgmma.wait_group that covers it before the read"))
+		verb := effect.Verb(f.Overwrites)
+		c.Log.Add(report.New(report.RegisterRace, a.Symbol(), "an accumulator is %s before the wait for its wgmma", verb).
+			Line("in %v", a).Line("written by the wgmma of %v", f.Other.Describe()).Line("%s by %v", verb, f.Describe()).
+			Help("commit the wgmma's group, and put a wgmma.wait_group that covers it between them"))
 	case block.Barrier:
 		if f.Miscounts {
 			c.miscounted(a, effect.Textf("%s, so it ends too soon", f.Detail), &f.Location, f.Other)
@@ -130,7 +131,7 @@ func missingLink(f *block.Finding) string {
 	switch first := f.OtherAccess; {
 	case first.Flight == effect.Product:
 		return "a wgmma reads until a wgmma.wait_group covers it: wait before the stage is released or written again"
-	case first.Flight != 0 && f.Kind == block.GlobalRace:
+	case first.Flight != 0 && first.Write && f.Kind == block.GlobalRace:
 		return "a bulk store writes until a cp.async.bulk.wait_group with no .read covers it: wait first"
 	case first.Flight != 0 && first.Write:
 		return "a bulk copy writes until the phase of its mbarrier ends: wait for that phase first, with the right parity"

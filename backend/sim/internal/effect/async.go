@@ -12,6 +12,8 @@ type Flight struct {
 	Rank, Lane int    // of the first thread that issued it
 	Lanes      uint32 // of an Arrival: the threads of that one's warp that have a part in it
 	Mbarrier   uint32 // the shared address of the one that it signals, or 0
+	// Source reports whether it has yet to read some of a range of global memory. It is nil once there is none.
+	Source func(addr uint64, bytes int) bool
 
 	// The rest is the sink's own. Ends has the first waits for it: one for each warp of a warpgroup, at most.
 	Mark  uint64
@@ -66,12 +68,12 @@ type AsyncSink interface {
 	Observe(rank int, mbarrier SyncObject, flights []*Flight)
 	// Owe says that a flight has yet to write some global memory, or that it now has.
 	Owe(f *Flight, addr uint64, bytes int, owed bool)
-	// ProxyFence is fence.proxy.async, for shared memory.
-	ProxyFence(Threads)
+	// ProxyFence is fence.proxy.async, for global or else for shared memory.
+	ProxyFence(t Threads, global bool)
 	// TensorMap is a step for the map at a global address.
 	TensorMap(t Thread, addr uint64, step MapStep)
-	// UseEarly says that a thread reads an accumulator of a product that it has not waited for.
-	UseEarly(t Thread, product *Flight)
+	// UseEarly says that a thread reads or writes an accumulator of a product that it has not waited for.
+	UseEarly(t Thread, product *Flight, writes bool)
 }
 
 // Miscount is a phase of an mbarrier whose copies bring other bytes than it was told to expect.

@@ -193,7 +193,7 @@ type Access struct {
 
 	Kind  AccessKind // an exchange is a ReadModifyWrite or a Reduce that is Blind
 	Blind bool       // it is an atomic that does not depend on what it replaces
-	Async bool       // it is the store of a cp.async or a st.async
+	Async bool       // it is the store of a cp.async or a st.async, or a bulk copy's load of global memory
 	Lands bool       // it is that of a bulk store to global memory
 	Size  int        // a power of two up to 16, which divides every offset
 	Count int        // how many pieces of that size each lane touches, one after another

@@ -34,6 +34,7 @@ type checker struct {
 	flying     int      // the copies in flight
 
 	owed  map[uint64]*owedPage // by number
+	loads []*effect.Flight     // the bulk copies that may have yet to read global memory
 	maps  map[uint64]editedMap // by address
 	early *effect.Instruction  // the last wgmma whose result was used too soon
 

@@ -72,6 +72,7 @@ type Finding struct {
 	Link        causality.Link // what a race lacks
 	InFlight    bool           // the earlier side is an asynchronous copy that nobody has waited for
 	Exits       bool           // the race is between the exit of a block, and another's use of its memory
+	Overwrites  bool           // the RegisterRace is with a write
 	Miscounts   bool           // the barrier is an mbarrier, told here to expect fewer bytes than the Other brings
 	Detail      string
 	Races       []Finding

@@ -1,6 +1,8 @@
 package block
 
 import (
+	"slices"
+
 	"github.com/cutwin/cutwin/backend/sim/internal/check/causality"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 )
@@ -58,16 +60,54 @@ func (k *checker) contendOwed(a *effect.Access) {
 					continue
 				}
 				if f := page[addr%owedPageBytes/chunkBytes]; f != nil && (f.Kind == effect.BulkCopy || a.Kind == effect.Load || a.Kind == effect.Store) {
-					other := k.locate(effect.Thread{At: f.At, Rank: f.Rank, Lane: f.Lane})
-					k.report(Finding{
-						Kind: GlobalRace, Location: k.locate(effect.Thread{At: a.At, Rank: a.Rank, Lane: (a.Warp+i)*warpSize + effect.Lowest(m)}),
-						Access: newAccess(addr, a.Size, a.Kind), Other: &other, OtherAccess: &Access{Address: addr, Size: a.Size, Write: true, Flight: f.Kind},
-					})
+					k.reportUnder(f, true, a, (a.Warp+i)*warpSize+effect.Lowest(m), addr)
 					return
 				}
 			}
 		}
 	}
+}
+
+// It judges a bulk load when it is issued. From then until it lands, no thread of the cluster may write its bytes.
+
+// mostLoads is more than the deepest pipeline has under way.
+const mostLoads = 64
+
+func (k *checker) noteLoad(f *effect.Flight) {
+	k.loads = slices.DeleteFunc(k.loads, func(old *effect.Flight) bool { return old.Source == nil })
+	if len(k.loads) < mostLoads {
+		k.loads = append(k.loads, f)
+	}
+}
+
+// contendLoads judges a write to global memory.
+func (k *checker) contendLoads(a *effect.Access) {
+	for n, f := range k.loads {
+		if f.Source == nil || !f.Source(a.Global.Address, len(a.Global.Bytes)) {
+			continue
+		}
+		for i, m := range a.Lanes {
+			if m == 0 {
+				continue
+			}
+			for offsets := k.cluster.WarpOffsets(a, i, &k.offsets); m != 0; m &= m - 1 {
+				if addr := a.Global.Address + uint64(offsets[effect.Lowest(m)]); f.Source(addr, a.Size*a.Count) {
+					k.reportUnder(f, false, a, (a.Warp+i)*warpSize+effect.Lowest(m), addr)
+					k.loads = slices.Delete(k.loads, n, n+1)
+					return
+				}
+			}
+		}
+	}
+}
+
+// reportUnder reports a lane's access to global memory that a flight has yet to read, or to write.
+func (k *checker) reportUnder(f *effect.Flight, writes bool, a *effect.Access, lane int, addr uint64) {
+	other := k.locate(effect.Thread{At: f.At, Rank: f.Rank, Lane: f.Lane})
+	k.report(Finding{
+		Kind: GlobalRace, Location: k.locate(effect.Thread{At: a.At, Rank: a.Rank, Lane: lane}),
+		Access: newAccess(addr, a.Size, a.Kind), Other: &other, OtherAccess: &Access{Address: addr, Size: a.Size, Write: writes, Flight: f.Kind},
+	})
 }
 
 // editedMap is a tensor map in global memory that the cluster has changed, and not yet acquired.

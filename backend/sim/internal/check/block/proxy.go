@@ -41,6 +41,9 @@ type issuer struct {
 }
 
 func (k *checker) Issue(f *effect.Flight, footprints []effect.Footprint) {
+	if f.Source != nil && k.kinds&GlobalRace != 0 {
+		k.noteLoad(f)
+	}
 	if k.shadows == nil {
 		return
 	}
@@ -228,13 +231,13 @@ func (k *checker) Observe(rank int, mbarrier effect.SyncObject, flights []*effec
 	}
 }
 
-func (k *checker) UseEarly(t effect.Thread, product *effect.Flight) {
+func (k *checker) UseEarly(t effect.Thread, product *effect.Flight, writes bool) {
 	if k.kinds&RegisterRace == 0 || k.early == product.At {
 		return
 	}
 	k.early = product.At // one missing wait makes many instructions early
 	other := k.locate(effect.Thread{At: product.At, Rank: t.Rank, Lane: t.Lane})
-	k.report(Finding{Kind: RegisterRace, Location: k.locate(t), Other: &other})
+	k.report(Finding{Kind: RegisterRace, Location: k.locate(t), Other: &other, Overwrites: writes})
 }
 
 func (k *checker) locate(t effect.Thread) effect.Location {

@@ -29,7 +29,7 @@ func (k *checker) Begin(ids []cu.Dim3) {
 		k.shadows[i].guests.reset()
 		clear(k.shadows[i].chunks)
 	}
-	k.owed, k.maps = nil, nil
+	k.owed, k.loads, k.maps = nil, nil, nil
 }
 
 func (k *checker) Pause(settled bool) {
@@ -53,6 +53,9 @@ func (k *checker) Access(a *effect.Access) (traces []effect.Trace) {
 	if a.Global.Bytes != nil {
 		if len(k.owed) > 0 && k.kinds&GlobalRace != 0 {
 			k.contendOwed(a)
+		}
+		if len(k.loads) > 0 && a.Kind != effect.Load && a.Kind != effect.StrongLoad {
+			k.contendLoads(a)
 		}
 		k.global.Access(a, k.kinds&GlobalRace != 0) // its flags order shared memory too
 		return nil

@@ -24,9 +24,10 @@ type Launch struct {
 	// Assume is told of a bound that has made the checks assume order. Several goroutines may call it at once.
 	Assume func(bound string)
 
-	credit      atomic.Int64 // the steps that the clocks of words may still take
-	narrowFence atomic.Bool  // some fence has had the scope of a block or a cluster
-	releases    sync.Map     // by block, its cluster's *releases
+	credit        atomic.Int64 // the steps that the clocks of words may still take
+	narrowFence   atomic.Bool  // some fence has had the scope of a block or a cluster
+	globalProxied atomic.Bool
+	releases      sync.Map // by block, its cluster's *releases
 }
 
 // NewLaunch returns the order of a grid whose epochs have so many bits.

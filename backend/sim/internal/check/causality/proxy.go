@@ -21,7 +21,11 @@ func (o *Order) Knows(rank, lane int, e Event) bool {
 }
 
 // ProxyFence shows the async proxy all that some threads have done and know.
-func (o *Order) ProxyFence(t effect.Threads) {
+func (o *Order) ProxyFence(t effect.Threads, global bool) {
+	if global {
+		o.launch.globalProxied.Store(true)
+		return
+	}
 	o.Tick()
 	o.proxied = o.join(o.proxied, o.release(t))
 }
@@ -31,3 +35,6 @@ func (o *Order) Proxied(e Event) bool {
 	l := o.proxied.of(o.launch.levels, e.Block)
 	return l != nil && l.has(e.Lane, e.Epoch) || o.assumes(o.proxied, e, false)
 }
+
+// GlobalProxied reports whether any thread has made a proxy fence for global memory, which then counts for all.
+func (l *Launch) GlobalProxied() bool { return l.globalProxied.Load() }

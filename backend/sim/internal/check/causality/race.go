@@ -7,6 +7,8 @@ type Site struct {
 	*effect.Instruction
 	Kind effect.AccessKind
 	Size int
+	// Lands says that it is a bulk store.
+	Lands bool
 }
 
 // Writes reports whether it may change memory.

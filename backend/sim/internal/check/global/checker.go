@@ -104,7 +104,7 @@ func (c *Checker) useOf(a *effect.Access) *use {
 		c.uses[a.At] = u
 	}
 	if u.kind != a.Kind || u.size != a.Size {
-		u.kind, u.size, u.low = a.Kind, a.Size, c.launch.intern(causality.Site{Instruction: a.At, Kind: a.Kind, Size: a.Size})
+		u.kind, u.size, u.low = a.Kind, a.Size, c.launch.intern(causality.Site{Instruction: a.At, Kind: a.Kind, Size: a.Size, Lands: a.Lands})
 	}
 	if u.log != nil && u.log.area.address == a.Global.Address {
 		return u
@@ -228,6 +228,9 @@ func (c *Checker) use(at *place, me mark) {
 		c.contend(h.store, me, at)
 	case class != sameStores || me.writes(): // a reader may be one of those who stored
 		c.contend(h.store, me, at)
+	}
+	if c.access.Async && h.store != 0 && !c.launch.order.GlobalProxied() && !c.site(h.store).Lands && c.follows(h.store, me, at) {
+		c.report(h.store, me, at, causality.ProxyFence)
 	}
 	for _, other := range [...]*mark{&h.a, &h.b} {
 		switch {

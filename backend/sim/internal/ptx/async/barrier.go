@@ -1,10 +1,11 @@
 package async
 
 import (
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
 	"maps"
 	"slices"
+
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
 )
 
 // Signal is an operation that ends by counting bytes or arrivals on an mbarrier.
@@ -12,6 +13,11 @@ type Signal struct {
 	Flight          *effect.Flight
 	Bytes, Arrivals int
 	Land            func() // moves its data, unless it is nil
+}
+
+func (s *Signal) land() {
+	once(&s.Land)
+	s.Flight.Source = nil
 }
 
 // mostUnseen bounds the flights that are kept for a wait to learn of.
@@ -33,6 +39,7 @@ type Barrier struct {
 	// The flights that have landed in this phase, and those of earlier ones that no wait has seen.
 	landed, unseen []*effect.Flight
 	count          effect.Miscount // of this phase, so far
+	changed        bool            // since [Barriers.Stalled] looked
 }
 
 // Add issues an operation.
@@ -40,7 +47,7 @@ func (b *Barrier) Add(s Signal) {
 	if s.Arrivals > 0 {
 		b.Settle()
 	}
-	b.queue, b.bytes, b.arrivals = append(b.queue, s), b.bytes+s.Bytes, b.arrivals+s.Arrivals
+	b.queue, b.bytes, b.arrivals, b.changed = append(b.queue, s), b.bytes+s.Bytes, b.arrivals+s.Arrivals, true
 	if s.Bytes > 0 {
 		b.count.Brought, b.count.Copy = b.count.Brought+s.Bytes, s.Flight
 	}
@@ -54,7 +61,7 @@ func (b *Barrier) Apply(x collective.Mbarrier, operand uint64, by effect.Thread)
 	switch x.Action {
 	case collective.Init, collective.Invalidate:
 		for _, s := range b.queue {
-			once(&s.Land)
+			s.land()
 		}
 		*b = Barrier{Address: b.Address, Word: b.Word, Completed: true}
 		*b.Word, _ = x.Apply(*b.Word, operand)
@@ -73,8 +80,9 @@ func (b *Barrier) Apply(x collective.Mbarrier, operand uint64, by effect.Thread)
 }
 
 func (b *Barrier) apply(x collective.Mbarrier, operand uint64) (result uint64) {
-	before := collective.Phase(*b.Word)
-	if *b.Word, result = x.Apply(*b.Word, operand); collective.Phase(*b.Word) == before {
+	before := *b.Word
+	*b.Word, result = x.Apply(before, operand)
+	if b.changed = b.changed || *b.Word != before; collective.Phase(*b.Word) == collective.Phase(before) {
 		return result
 	}
 	if b.count.Brought > b.count.Expected && b.count.Copy != nil && b.count.Expecter.At != nil {
@@ -103,7 +111,7 @@ func (b *Barrier) Settle() bool {
 func (b *Barrier) landOne() {
 	s := b.queue[0]
 	b.queue[0], b.queue, b.bytes, b.arrivals = Signal{}, b.queue[1:], b.bytes-s.Bytes, b.arrivals-s.Arrivals
-	once(&s.Land)
+	s.land()
 	b.landed = append(b.landed, s.Flight)
 	// The bytes come in pieces, so a count that is too small ends the phase on the way.
 	if due := collective.Outstanding(*b.Word); due > 0 && due < s.Bytes {
@@ -126,7 +134,10 @@ func (b *Barrier) Seen() []*effect.Flight {
 }
 
 // Barriers is a cluster's, by address. The zero value has none.
-type Barriers struct{ all map[uint64]*Barrier }
+type Barriers struct {
+	all   map[uint64]*Barrier
+	since uint64 // when one last changed
+}
 
 // At returns the one at a shared address, whose memory is word.
 func (bs *Barriers) At(addr uint64, word *uint64) *Barrier {
@@ -149,4 +160,19 @@ func (bs *Barriers) Starved() *effect.Miscount {
 		}
 	}
 	return nil
+}
+
+// patience is how many nanoseconds a wait with a timer may last before it counts as endless.
+// The loop of libcu++ reads the clock to back off, so it never repeats a state.
+const patience = 2e9
+
+// Stalled reports whether none has changed for long, by a kernel's clock, while the cluster had no other business.
+func (bs *Barriers) Stalled(now uint64, busy bool) bool {
+	for _, b := range bs.all {
+		busy, b.changed = busy || b.changed, false
+	}
+	if busy || bs.since == 0 {
+		bs.since = now
+	}
+	return now > bs.since+patience
 }

@@ -3,6 +3,7 @@ package async
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
@@ -87,6 +88,26 @@ func (c *Copy) Footprints(all []effect.Footprint, lane int) []effect.Footprint {
 		}
 	}
 	return all
+}
+
+// Takeoff returns the copy's flight.
+func (c *Copy) Takeoff(by effect.Thread, mbarrier uint32) *effect.Flight {
+	f := &effect.Flight{At: by.At, Kind: effect.BulkCopy, Rank: by.Rank, Lane: by.Lane, Mbarrier: mbarrier}
+	if c.Reduce != nil {
+		f.Kind = effect.BulkReduction
+	}
+	if len(c.From.Chunks) > 0 || len(c.Runs) == 0 {
+		return f
+	}
+	runs, lo, hi := c.Runs, c.Runs[0].Addr, uint64(0)
+	for _, r := range runs {
+		lo, hi = min(lo, r.Addr), max(hi, r.Addr+uint64(r.Bytes))
+	}
+	f.Source = func(addr uint64, bytes int) bool {
+		end := addr + uint64(bytes)
+		return addr < hi && lo < end && slices.ContainsFunc(runs, func(r tensormap.Run) bool { return addr < r.Addr+uint64(r.Bytes) && r.Addr < end })
+	}
+	return f
 }
 
 // Used yields the offset and the size of each piece of shared memory that gets to the destination.

@@ -14,9 +14,11 @@ const (
 
 // Product is one warpgroup's wgmma.
 type Product struct {
+	Inst   *ir.Product
 	Flight effect.Flight
 	Run    func() // reads shared memory, and updates the accumulators
-	waited uint32 // a bit for each warp of the block
+	// These have a bit for each warp of the block: it has waited; it has moved an accumulator to another register.
+	waited, moved uint32
 }
 
 // Products is those of one block. A warpgroup's run in order, at its first wait for one of them.
@@ -98,17 +100,16 @@ func (ps *Products) holder(r ir.Reg, warp int) *Product {
 	return nil
 }
 
-// Follow comes before a busy warp runs an op. It returns a product whose result the op reads too early, or nil.
-func (ps *Products) Follow(fn *ir.Function, o *ir.Op, warp int) *Product {
-	var read *Product
+// Follow comes before a busy warp runs an op. It returns a product whose result the op reads or overwrites too early, or nil.
+func (ps *Products) Follow(fn *ir.Function, o *ir.Op, warp int) (early *Product, writes bool) {
 	for _, r := range o.Inputs() {
 		if p := ps.holder(r, warp); p != nil {
-			read = p
+			early = p
 		}
 	}
 	_, calls := o.Inst.(*ir.Call)
 	leaves := calls || o.Inst == ir.Return // for other registers
-	if read != nil || leaves {
+	if early != nil || leaves {
 		ps.run(warp, nil)
 	}
 	for r := 0; leaves && r < len(ps.holders); r++ {
@@ -117,19 +118,23 @@ func (ps *Products) Follow(fn *ir.Function, o *ir.Op, warp int) *Product {
 		}
 	}
 	var copied *Product
-	if read != nil && fn.OnlyMoves(o) {
-		copied, read = read, nil
+	if early != nil && fn.OnlyMoves(o) {
+		copied, early = early, nil
+		copied.moved |= 1 << warp
 	}
-	if _, chains := o.Inst.(*ir.Product); !chains {
-		for _, r := range o.Dst {
-			held := ps.holder(r, warp) != nil
-			if held {
-				ps.run(warp, nil)
-			}
-			if held || copied != nil {
-				ps.hold(r, warp, copied)
+	if _, chains := o.Inst.(*ir.Product); chains {
+		return early, false
+	}
+	for _, r := range o.Dst {
+		p := ps.holder(r, warp)
+		if p != nil {
+			if ps.run(warp, nil); early == nil && p.moved>>warp&1 == 0 && fn.Overwrites(o, p.Inst) {
+				early, writes = p, true
 			}
 		}
+		if p != nil || copied != nil {
+			ps.hold(r, warp, copied)
+		}
 	}
-	return read
+	return early, writes
 }

@@ -67,7 +67,7 @@ var simple = [...]execFunc{
 	ir.Move: move, ir.Receive: func(*block, *op) error { return nil }, ir.Alloca: alloca, ir.StackRestore: stackRestore,
 	ir.Sleep: sleep, ir.CommitCopies: commitCopies, ir.Jump: jump, ir.Repeat: repeat, ir.Branch: branch, ir.TableBranch: tableBranch,
 	ir.Return: ret, ir.Exit: exit, ir.Trap: trap, ir.ClusterArrive: clusterArrive, ir.ClusterWait: clusterWait,
-	ir.CommitBulk: commitBulk, ir.FenceProxy: fenceProxy, ir.ReleaseMaps: mapFence(effect.MapReleased),
+	ir.CommitBulk: commitBulk, ir.FenceProxy: fenceProxy, ir.FenceGlobalProxy: fenceProxy, ir.ReleaseMaps: mapFence(effect.MapReleased),
 	ir.PublishMap: mapFence(effect.MapEdited, effect.MapReleased), ir.AcquireMap: mapFence(effect.MapAcquired),
 	ir.AwaitGrids: awaitGrids, ir.LaunchDependents: launchDependents,
 	ir.FenceBlock: fenceFor(effect.BlockScope, effect.NoFence), ir.FenceCluster: fenceFor(effect.ClusterScope, effect.NoFence),

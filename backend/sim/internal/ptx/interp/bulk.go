@@ -98,10 +98,7 @@ func (t thread) bindSide(s *async.Side, addr uint64, write bool) error {
 
 // takeOff begins the flight of a copy.
 func (t thread) takeOff(c *async.Copy, mbarrier uint64) *effect.Flight {
-	f := &effect.Flight{At: t.op.site, Kind: effect.BulkCopy, Rank: t.rank, Lane: t.lane, Mbarrier: uint32(mbarrier)}
-	if c.Reduce != nil {
-		f.Kind = effect.BulkReduction
-	}
+	f := c.Takeoff(effect.Thread{At: t.op.site, Rank: t.rank, Lane: t.lane}, uint32(mbarrier))
 	if t.sink != nil {
 		t.worker.footprints = c.Footprints(t.worker.footprints[:0], t.lane)
 		t.sink.Issue(f, t.worker.footprints)
@@ -115,6 +112,7 @@ func (t thread) load(c async.Copy, to, mbarrier uint64) error {
 		return err
 	}
 	b, read := t.block, accessOf(syntax.Global, 1, false)
+	read.async = true
 	b.clearChunks(&c.To)
 	for _, run := range c.Runs {
 		err := t.eachSpan(&read, run, func(r *region, part tensormap.Run) {

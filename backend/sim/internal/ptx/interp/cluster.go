@@ -92,6 +92,8 @@ func (c *cluster) advance(w *worker) (outcome, error) {
 				return idle, nil
 			}
 			return idle, c.starved()
+		} else if c.timed && c.mbarriers.Stalled(w.clock, c.awaited || c.wrote) {
+			return blocked, c.starved()
 		}
 		return blocked, nil
 	}

@@ -1,6 +1,9 @@
 package interp
 
-import "github.com/cutwin/cutwin/backend/sim/internal/effect"
+import (
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+)
 
 func fenceFor(scope effect.Scope, reach effect.Fence) execFunc {
 	return func(b *block, _ *op) error {
@@ -14,9 +17,9 @@ func fenceFor(scope effect.Scope, reach effect.Fence) execFunc {
 	}
 }
 
-func fenceProxy(b *block, _ *op) error {
+func fenceProxy(b *block, o *op) error {
 	if b.sink != nil {
-		b.sink.ProxyFence(b.threads())
+		b.sink.ProxyFence(b.threads(), o.Inst == ir.FenceGlobalProxy)
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ type access struct {
 	strong      bool  // it can release or acquire
 	blind       bool  // it is an atomic that does not depend on what it replaces
 	stored      uint8 // for st, the size of the element in each register
-	async       bool  // it is the store of a cp.async
+	async       bool  // it is the store of a cp.async, or the load of a bulk copy
 	unwatched   bool  // it may read ahead of what it needs
 }
 

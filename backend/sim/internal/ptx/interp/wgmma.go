@@ -82,7 +82,7 @@ func (x *productOp) issue(b *block, o *op, first int) error {
 			v.varying = true
 		}
 	}
-	p := &async.Product{Flight: effect.Flight{At: o.site, Kind: effect.Product, Rank: b.rank, Lane: lane}}
+	p := &async.Product{Inst: (*ir.Product)(x), Flight: effect.Flight{At: o.site, Kind: effect.Product, Rank: b.rank, Lane: lane}}
 	p.Run = func() { x.Run(in, b.shared.slice(0, int(b.shared.size)), accumulators(regs, o.Dst, warps)) }
 	b.products().Issue(p, warps, o.Dst)
 	b.steps += int64(len(in.B.Chunks))
@@ -175,9 +175,9 @@ func awaitProducts(b *block, o *op, _ *value) error {
 func (b *block) followProducts(ops []op) {
 	for w := b.lo; w < b.hi; w++ {
 		for i := 0; i < len(ops) && b.active[w] != 0 && b.multiplying.Busy>>w&1 != 0; i++ {
-			if p := b.multiplying.Follow(b.frame.fn.Function, ops[i].Op, w); p != nil && b.sink != nil {
+			if p, writes := b.multiplying.Follow(b.frame.fn.Function, ops[i].Op, w); p != nil && b.sink != nil {
 				at := watch.Describe(b.frame.fn.Function, ops[i].Op)
-				b.sink.UseEarly(effect.Thread{At: &at, Rank: b.rank, Lane: w*warpSize + lowest(b.active[w])}, &p.Flight)
+				b.sink.UseEarly(effect.Thread{At: &at, Rank: b.rank, Lane: w*warpSize + lowest(b.active[w])}, &p.Flight, writes)
 			}
 		}
 	}

@@ -111,6 +111,8 @@ type Function struct {
 	PollsShared bool // it may make a strong read of shared memory
 
 	once sync.Once
+
+	overwrites map[int32][]Reg // by line, the accumulators of a Product that it gives a new value
 }
 
 // MaxFrameBytes is a card's limit on local memory for each thread.

@@ -25,6 +25,7 @@ func (fn *Function) compile(plain bool) *UnsupportedError {
 			fn.propagateCopies()
 		}
 		fn.prune()
+		fn.noteOverwrites()
 		fn.noteFates()
 		fn.notePointers()
 		if err := fn.allocate(); err != nil {

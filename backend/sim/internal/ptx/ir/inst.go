@@ -25,6 +25,7 @@ const (
 	LaunchDependents               // is griddepcontrol.launch_dependents
 	CommitBulk                     // is cp.async.bulk.commit_group
 	FenceProxy                     // is fence.proxy.async, for shared memory
+	FenceGlobalProxy               // is that for global memory
 	ReleaseMaps                    // is the release of fence.proxy.tensormap
 	PublishMap                     // is that for the map at an address, which has just been written
 	AcquireMap                     // is its acquire, and takes an address
@@ -148,6 +149,8 @@ type Product struct {
 	InRegisters         bool // A is
 	Negated, Transposed [2]bool
 	Selector            int
+
+	named []Reg // its accumulators, before registers are packed
 }
 
 // The first sources of a Product. A is a descriptor, or a fragment of several.

@@ -2,6 +2,8 @@ package ir
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
@@ -102,12 +104,17 @@ func publishMap(scope string) form {
 // decodeProxyFence decodes fence.proxy and membar.proxy.
 func decodeProxyFence(s *spelling) form {
 	maps, acquires := s.flag("tensormap::generic"), s.flag("acquire")
-	async := s.option("async", "async::generic") != "" && !s.flag("global")
-	s.rest()
+	async, global := s.option("async", "async::generic") != "", s.flag("global")
+	shared := slices.ContainsFunc(s.rest(), func(word string) bool { return strings.Contains(word, "shared") })
 	return formFunc(func(l *lowerer, operands []syntax.Operand) {
 		switch {
 		case async:
-			l.emit(FenceProxy, nil, nil)
+			if !global {
+				l.emit(FenceProxy, nil, nil)
+			}
+			if !shared {
+				l.emit(FenceGlobalProxy, nil, nil)
+			}
 		case maps && !acquires:
 			l.emit(ReleaseMaps, nil, nil)
 		case maps && l.count(operands, 2, 2):

@@ -2,6 +2,7 @@ package ir
 
 import (
 	"math"
+	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/alu"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
@@ -86,4 +87,37 @@ func (fn *Function) OnlyMoves(o *Op) bool {
 		return true
 	}
 	return o.Inst == Move || o.Inst == Return
+}
+
+// noteOverwrites keeps what packing the registers will hide: an accumulator that is dead gives its place to other values.
+func (fn *Function) noteOverwrites() {
+	var accumulates []bool
+	fn.eachOp(func(o *Op) {
+		if x, ok := o.Inst.(*Product); ok {
+			if x.named = slices.Clone(o.Dst); accumulates == nil {
+				accumulates, fn.overwrites = make([]bool, len(fn.Classes)), make(map[int32][]Reg)
+			}
+			for _, r := range o.Dst {
+				accumulates[r] = true
+			}
+		}
+	})
+	if accumulates == nil {
+		return
+	}
+	fn.eachOp(func(o *Op) {
+		if _, chains := o.Inst.(*Product); chains || fn.OnlyMoves(o) && (o.Inst != Move || o.Src[0] >= 0) {
+			return
+		}
+		for _, r := range o.Dst {
+			if accumulates[r] {
+				fn.overwrites[o.Line] = append(fn.overwrites[o.Line], r)
+			}
+		}
+	})
+}
+
+// Overwrites reports whether an op gives a new value to an accumulator of x, by its name in the PTX.
+func (fn *Function) Overwrites(o *Op, x *Product) bool {
+	return slices.ContainsFunc(fn.overwrites[o.Line], func(r Reg) bool { return slices.Contains(x.named, r) })
 }
