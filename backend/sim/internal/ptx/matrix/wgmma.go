@@ -159,9 +159,10 @@ func (f *Factor) sign() float64 {
 
 // groupWorkspace holds the matrices of one execution.
 type groupWorkspace struct {
-	values []float64
-	strips []strip
-	terms  []term
+	values  []float64
+	strips  []strip
+	terms   []term
+	singles singleWorkspace
 }
 
 var groupWorkspaces = sync.Pool{New: func() any { return new(groupWorkspace) }}
@@ -170,31 +171,40 @@ var groupWorkspaces = sync.Pool{New: func() any { return new(groupWorkspace) }}
 func (p *Warpgroup) Run(in *Operands, shared []byte, accumulators *[GroupWarps][]*Words) {
 	w := groupWorkspaces.Get().(*groupWorkspace)
 	defer groupWorkspaces.Put(w)
-	p.loadB(w, &in.B, shared)
+	singles, loaded := p.prepareSingles(w, &in.B, shared), false
 	for warp, regs := range accumulators {
-		if len(regs) == 0 {
+		if len(regs) == 0 || singles && p.addSingles(w, in, warp, shared, regs) {
 			continue
 		}
-		p.loadA(w, in, warp, shared)
-		for band := range p.n / width {
-			for row := range warpRows {
-				var sums [width]float64
-				terms, strips := w.terms[row*p.a.cols:][:p.a.cols], w.strips[band*p.k:][:p.k]
-				// Four lanes hold the row, with two neighbours each.
-				held, lane := regs[(2*band+row/8)*2/p.d.perReg():], row%8*4
-				p.gather(&sums, held, lane, in.Warps[warp].Adds>>lane)
-				switch {
-				case p.d == s32:
-					addExactly(&sums, terms, strips)
-				case in.Judge == nil:
-					p.tensors.accumulate(&sums, terms, strips)
-				default:
-					before := sums
-					p.tensors.accumulate(&sums, terms, strips)
-					p.judge(in.Judge, warp*warpRows+row, band, &before, &sums, terms, strips)
-				}
-				p.scatter(held, lane, &sums)
+		if !loaded {
+			p.loadB(w, &in.B, shared)
+			loaded = true
+		}
+		p.addPortably(w, in, warp, shared, regs)
+	}
+}
+
+// addPortably does a warp's part of Run, for any types and values.
+func (p *Warpgroup) addPortably(w *groupWorkspace, in *Operands, warp int, shared []byte, regs []*Words) {
+	p.loadA(w, in, warp, shared)
+	for band := range p.n / width {
+		for row := range warpRows {
+			var sums [width]float64
+			terms, strips := w.terms[row*p.a.cols:][:p.a.cols], w.strips[band*p.k:][:p.k]
+			// Four lanes hold the row, with two neighbours each.
+			held, lane := regs[(2*band+row/8)*2/p.d.perReg():], row%8*4
+			p.gather(&sums, held, lane, in.Warps[warp].Adds>>lane)
+			switch {
+			case p.d == s32:
+				addExactly(&sums, terms, strips)
+			case in.Judge == nil:
+				p.tensors.accumulate(&sums, terms, strips)
+			default:
+				before := sums
+				p.tensors.accumulate(&sums, terms, strips)
+				p.judge(in.Judge, warp*warpRows+row, band, &before, &sums, terms, strips)
 			}
+			p.scatter(held, lane, &sums)
 		}
 	}
 }
@@ -223,10 +233,7 @@ func (p *Warpgroup) loadA(w *groupWorkspace, in *Operands, warp int, shared []by
 	} else {
 		w.values = p.a.decode(w.values, in.Warps[warp].Fragment[:])
 	}
-	var kept []int
-	if p.Selectors > 0 {
-		kept, _ = p.a.keptColumns(&in.Warps[warp].Metadata, in.Selector) // the selector is below p.Selectors
-	}
+	kept := p.keptColumns(in, warp)
 	across, along := a.steps(depth)
 	least, sign := p.a.elem.leastNormal(), a.sign()
 	w.terms = w.terms[:0]
@@ -240,6 +247,14 @@ func (p *Warpgroup) loadA(w *groupWorkspace, in *Operands, warp int, shared []by
 			w.terms = append(w.terms, t)
 		}
 	}
+}
+
+// keptColumns returns the column that each of a warp's elements of A stands for, or nil for a dense product.
+func (p *Warpgroup) keptColumns(in *Operands, warp int) (kept []int) {
+	if p.Selectors > 0 {
+		kept, _ = p.a.keptColumns(&in.Warps[warp].Metadata, in.Selector) // the selector is below p.Selectors
+	}
+	return kept
 }
 
 func addExactly(sums *[width]float64, terms []term, strips []strip) {
