@@ -74,13 +74,17 @@ def matmul(a, b, c, m, n, k, TILE: tl.constexpr, STEP: tl.constexpr):
     tl.store(c + rows * n + columns, total, mask=(rows < m) & (columns < n))
 
 
-def main():
-    context, rng = ctypes.c_void_p(), np.random.default_rng(1)
+def start():
+    context = ctypes.c_void_p()
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     call("cuCtxSetCurrent", context)
     triton.runtime.driver.set_active(Driver())
 
+
+def main():
+    start()
+    rng = np.random.default_rng(1)
     x, y = rng.standard_normal((2, 10000), np.float32)
     out = Tensor(np.empty_like(x), filled=False)
     add[(10,)](Tensor(x), Tensor(y), out, x.size, BLOCK=1024)
@@ -97,4 +101,5 @@ def main():
     np.testing.assert_allclose(out.get(), a.astype(np.float64) @ b, atol=1e-3)
 
 
-main()
+if __name__ == "__main__":
+    main()
