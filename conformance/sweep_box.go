@@ -19,13 +19,15 @@ func boxSweeps() (cases []Case) {
 		text := "loads and stores of seeded boxes move the elements that their maps name, and leave or fill the rest"
 		cases = append(cases, rule("sweep/box/"+mode, text, documented, func(t *scene) { t.sweepBoxes(mode == "im2col") }, onHopper, driverSince(12040)))
 	}
-	return cases
+	text := "a reduction of a box combines each element that lies in the tensor, for each operation and type"
+	return append(cases, rule("sweep/box/reduce", text, documented, (*scene).sweepReductions, onHopper, driverSince(12040)))
 }
 
 // tensorCopy is one tensor copy.
 type tensorCopy struct {
 	cu.TensorDesc
 	store       bool
+	reduce      string // the operation of a store, if it has one
 	at, offsets []int
 	start       int // in shared memory
 }
@@ -138,6 +140,9 @@ again: mbarrier.try_wait.parity.shared.b64 %%p, [bar], 0, 1000; add.u32 %%i, %%i
 		move = fmt.Sprintf("cp.async.bulk.tensor.%dd.global.shared::cta%s.bulk_group [%%x, %s], [tile+%d]; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;",
 			len(c.at), mode, list(c.at), c.start)
 	}
+	if c.reduce != "" {
+		move = strings.NewReplacer("cp.async.bulk.tensor", "cp.reduce.async.bulk.tensor", "::cta", "::cta."+c.reduce).Replace(move)
+	}
 	return fmt.Sprintf(`.visible .entry %s(.param .align 64 .b8 map[128], .param .u64 inputs, .param .u64 results) {
 %s.shared .align 1024 .b8 tile[%d]; .shared .b64 bar; ld.param.u64 %%in, [inputs]; ld.param.u64 %%out, [results];
 %ssetp.eq.u32 %%p, %%t, 0; @%%p mbarrier.init.shared.b64 [bar], 1; fence.proxy.async; bar.sync 0; @!%%p bra done;
@@ -184,5 +189,47 @@ func (t *scene) sweepBoxes(im2col bool) {
 		})
 		t.expect(string(got) == string(want), "%s moves the wrong bytes", title)
 		t.answer(title, digest(got))
+	}
+}
+
+// combine is a reduction of whole numbers, which are not negative unless their type is signed.
+func combine(operation string, old, x int) int {
+	return map[string]int{
+		"add": old + x, "min": min(old, x), "max": max(old, x), "and": old & x, "or": old | x, "xor": old ^ x,
+		"inc": map[bool]int{true: old + 1}[old < x], "dec": map[bool]int{true: x, false: old - 1}[old == 0 || old > x],
+	}[operation]
+}
+
+func (t *scene) sweepReductions() {
+	types := map[string]cu.TensorType{
+		"u32": cu.TensorUint32, "s32": cu.TensorInt32, "u64": cu.TensorUint64, "s64": cu.TensorInt64,
+		"f16": cu.TensorFloat16, "bf16": cu.TensorBFloat16, "f32": cu.TensorFloat32,
+	}
+	in, out := t.alloc(tileBytes), t.alloc(2*tileBytes)
+	for i, name := range strings.Fields("add.u32 add.s32 add.u64 add.f16 add.bf16 add.f32 min.u32 min.s32 min.u64 min.s64 min.f16 min.bf16 " +
+		"max.u32 max.s32 max.u64 max.s64 max.f16 max.bf16 inc.u32 dec.u32 and.u32 and.u64 or.u32 or.u64 xor.u32 xor.u64") {
+		operation, typ, _ := strings.Cut(name, ".")
+		n, size, from := form{name: name}.numbers()[0], types[typ].Size(), seeded(name)
+		c := tensorCopy{store: true, reduce: operation, at: []int{16 / size, 2}, TensorDesc: cu.TensorDesc{
+			Type: types[typ], Ptr: out.Add(tileBytes), Dims: []int{32 / size, 9}, Strides: []int{48}, Steps: []int{1, 1},
+			Box: cu.TiledBox{Size: []int{32 / size, 8}}, Swizzle: cu.Swizzle(i % 2),
+		}}
+		values, raw := make([]int, 2*tileBytes/size), make([]byte, 0, 2*tileBytes)
+		for j := range values {
+			if values[j] = int(from.Uint64() % 16); typ[0] != 'u' {
+				values[j] -= 8
+			}
+			raw = append(raw, wordBytes(n.signedWhole(values[j]))[:size]...)
+		}
+		ok(t.s.Upload(t.ctx, in, raw[:tileBytes]))
+		ok(t.s.Upload(t.ctx, out, raw))
+		module := keep(t, must(t.gpu.LoadModule([]byte(hopperHeader+c.entry("run", 0)))))
+		ok(t.s.Launch(must(module.Function("run")), shape(1, groupThreads), must(t.gpu.EncodeTensorMap(c.TensorDesc)), in, out))
+		c.each(func(shared, global int) {
+			if at := tileBytes + global; global >= 0 {
+				copy(raw[at:][:size], wordBytes(n.signedWhole(combine(operation, values[at/size], values[shared/size]))))
+			}
+		})
+		t.expect(string(t.read(out, len(raw))) == string(raw), "%s gives the wrong elements", name)
 	}
 }
