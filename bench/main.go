@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -36,6 +37,7 @@ var groups = []group{
 	{"shadow", (*bench).shadow},
 	{"kernels", (*bench).kernels},
 	{"wgmma", (*bench).wgmma},
+	{"tuned", (*bench).tuned},
 	{"load", (*bench).load},
 	{"growth", (*bench).growth},
 }
@@ -46,6 +48,9 @@ type bench struct {
 	effort float64
 	// tiny shrinks all work, to test the command.
 	tiny bool
+	// only picks among the everyday kernels, and twoCores says to run them on two cores too.
+	only     *regexp.Regexp
+	twoCores bool
 	// The peers' programs, or "", and whether to look for PoCL.
 	gorgonia, python string
 	pocl             bool
@@ -74,6 +79,8 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	profile := flags.String("cpuprofile", "", "write a profile of this process to `file`")
 	flags.Float64Var(&b.effort, "effort", 1, "measure each row for this many `times` as long, up to 100")
 	flags.BoolVar(&b.tiny, "tiny", false, "shrink all work, to test the command; the figures then mean nothing")
+	only := flags.String("only", "", "of the everyday kernels, run those whose names match this `regexp`")
+	flags.BoolVar(&b.twoCores, "two-cores", true, "also run the everyday kernels on two cores")
 	flags.StringVar(&b.gorgonia, "gorgonia", "", "the `program` built from ./gorgonia")
 	flags.StringVar(&b.python, "numba", "", "a `python` that has Numba")
 	flags.BoolVar(&b.pocl, "pocl", true, "run PoCL if it is installed")
@@ -88,6 +95,9 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	}
 	if flags.NArg() > 0 {
 		return fmt.Errorf("%q is no flag: pick rows with -rows", flags.Arg(0))
+	}
+	if b.only, err = regexp.Compile(*only); err != nil {
+		return fmt.Errorf("-only: %w", err)
 	}
 	if !(b.effort >= 0 && b.effort <= 100) {
 		return fmt.Errorf("-effort is %v, and must be from 0 to 100", b.effort)

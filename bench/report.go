@@ -20,8 +20,9 @@ const absent = "–"
 type report struct {
 	machine string
 	peers   []string
-	// The rows of the three tables.
+	// The rows of the tables.
 	targets, perKernel, tenfold [][]string
+	perUnseen, perTuned         [][]string
 	notes                       []string
 }
 
@@ -98,7 +99,9 @@ func (r *report) markdown() string {
 	}
 	parts = append(parts, r.notes...)
 	parts = append(parts, table("Targets", "", []string{"Work", "cutwin", "Beside", "Its time", "Measured", "Target", "Holds"}, r.targets)...)
-	parts = append(parts, table("Kernels", kernelCaption, kernelColumns, r.perKernel)...)
+	parts = append(parts, table("Unseen kernels", everydayCaption, everydayColumns, r.perUnseen)...)
+	parts = append(parts, table("Kernels that the engine was tuned with", "", everydayColumns, r.perTuned)...)
+	parts = append(parts, table("The eight kernels", kernelCaption, kernelColumns, r.perKernel)...)
 	parts = append(parts, table("Ten times the size", growthCaption, growthColumns, r.tenfold)...)
 	return strings.Join(parts, "\n\n") + "\n"
 }

@@ -1,0 +1,79 @@
+package everyday
+
+import (
+	"math/rand/v2"
+	"unsafe"
+
+	"github.com/cutwin/cutwin/cu"
+)
+
+// input makes the bytes of one.
+type input func(*rand.Rand) []byte
+
+func newRand(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)) }
+
+func inputOf[T any](n int, next func(*rand.Rand) T) input {
+	return func(r *rand.Rand) []byte {
+		all := make([]T, n)
+		for i := range all {
+			all[i] = next(r)
+		}
+		return unsafe.Slice((*byte)(unsafe.Pointer(&all[0])), n*int(unsafe.Sizeof(all[0])))
+	}
+}
+
+func floats(n int) input { return inputOf(n, func(r *rand.Rand) float32 { return 2*r.Float32() - 1 }) }
+
+// halves are normal, and below 2.
+func halves(n int) input {
+	return inputOf(n, func(r *rand.Rand) uint16 { return uint16(r.Uint32()&0x8fff | 0x3000) })
+}
+
+func words(n int) input { return inputOf(n, (*rand.Rand).Uint32) }
+
+func below(n, limit int) input {
+	return inputOf(n, func(r *rand.Rand) int32 { return r.Int32N(int32(limit)) })
+}
+
+// rising starts at 0, and goes up by less than step.
+func rising(n, step int) input {
+	return func(r *rand.Rand) []byte {
+		var next int32
+		return inputOf(n, func(r *rand.Rand) (now int32) {
+			now, next = next, next+r.Int32N(int32(step))
+			return now
+		})(r)
+	}
+}
+
+func dim(sizes ...int) cu.Dim3 {
+	sizes = append(sizes, 1, 1)
+	return cu.Dim3{X: sizes[0], Y: sizes[1], Z: sizes[2]}
+}
+
+// shape is a launch's grid and block, and the size that the kernel is given.
+type shape struct {
+	n           int
+	grid, block cu.Dim3
+}
+
+// line has a thread for each of n items.
+func line(n int) shape { return shape{n, dim((n + 255) / 256), dim(256)} }
+
+// square has a thread for each of n by n items.
+func square(n int) shape { return shape{n, dim(n/16, n/16), dim(16, 16)} }
+
+func exact(name, kind string, s shape, outBytes int, inputs ...input) Kernel {
+	return Kernel{Name: name, Kind: kind, n: s.n, grid: s.grid, block: s.block, inputs: inputs, outBytes: outBytes}
+}
+
+func approximate(name, kind string, s shape, outFloats int, inputs ...input) Kernel {
+	k := exact(name, kind, s, 4*outFloats, inputs...)
+	k.tolerance = 1e-4
+	return k
+}
+
+func textured(k Kernel) Kernel {
+	k.textured, k.tolerance = true, 1e-2 // a card rounds each of the four weights to 8 bits
+	return k
+}

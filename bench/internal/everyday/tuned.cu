@@ -1,0 +1,251 @@
+// The kernels that the engine was tuned with. tuned.c has a loop for each.
+#include "kernel.cuh"
+
+KERNEL spmv(const int *rows, const int *cols, const float *x, float *y, int n) {
+  int i = INDEX;
+  if (i >= n) return;
+  float sum = 0;
+  for (int j = rows[i]; j < rows[i + 1]; j++) sum += x[n + j] * x[cols[j]];
+  y[i] = sum;
+}
+
+KERNEL gather(const float *table, const int *index, void *, float *out, int n) {
+  int i = INDEX;
+  if (i < n) out[i] = table[index[i]];
+}
+
+KERNEL scatter_add(const float *values, const int *index, void *, float *out, int n) {
+  int i = INDEX;
+  if (i < n) atomicAdd(&out[index[i]], values[i]);
+}
+
+KERNEL count_keys(const int *keys, void *, void *, unsigned *out, int n) {
+  for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) atomicInc(&out[keys[i]], 0xffffffu);
+}
+
+KERNEL sum_by_key(const int *keys, const unsigned *values, void *, unsigned long long *out, int n) {
+  int i = INDEX;
+  if (i < n) atomicAdd(&out[keys[i]], (unsigned long long)values[i]);
+}
+
+KERNEL heat3d(const float *in, void *, void *, float *out, int n) {
+  int x = COLUMN, y = ROW, z = blockIdx.z * blockDim.z + threadIdx.z;
+  if (x < 1 || y < 1 || z < 1 || x >= n - 1 || y >= n - 1 || z >= n - 1) return;
+  int i = (z * n + y) * n + x;
+  out[i] = 0.4f * in[i] + 0.1f * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n]);
+}
+
+KERNEL gcd(const unsigned *a, const unsigned *b, void *, unsigned *out, int n) {
+  int i = INDEX;
+  if (i >= n) return;
+  unsigned x = a[i], y = b[i];
+  while (y) {
+    unsigned r = x % y;
+    x = y, y = r;
+  }
+  out[i] = x;
+}
+
+KERNEL search(const int *sorted, const int *keys, void *, int *out, int n) {
+  int i = INDEX;
+  if (i >= n) return;
+  int lo = 0, hi = n, key = keys[i];
+  while (lo < hi) {
+    int mid = (lo + hi) / 2;
+    if (sorted[mid] < key) lo = mid + 1; else hi = mid;
+  }
+  out[i] = lo;
+}
+
+// A warp takes a row of n weights of 4 bits, in blocks of 32 with a scale each.
+KERNEL matvec_q4(const int *weights, const half *scales, const int *x, float *out, int n) {
+  int row = blockIdx.x * blockDim.y + threadIdx.y;
+  float sum = 0;
+  for (int i = threadIdx.x; i < n / 8; i += 32) {
+    int w = weights[row * (n / 8) + i];
+    int dot = __dp4a(w & 0x0f0f0f0f, x[2 * i], 0);
+    dot = __dp4a(w >> 4 & 0x0f0f0f0f, x[2 * i + 1], dot);
+    sum += __half2float(scales[row * (n / 32) + i / 4]) * dot;
+  }
+  sum = warp_sum(sum);
+  if (threadIdx.x == 0) out[row] = sum;
+}
+
+KERNEL gemm_wmma(const half *a, const half *b, void *, float *out, int n) {
+  using namespace nvcuda::wmma;
+  int row = ROW * 16, col = COLUMN / 32 * 16;
+  fragment<matrix_a, 16, 16, 16, half, row_major> x;
+  fragment<matrix_b, 16, 16, 16, half, col_major> y;
+  fragment<accumulator, 16, 16, 16, float> sum;
+  fill_fragment(sum, 0);
+  for (int k = 0; k < n; k += 16) {
+    load_matrix_sync(x, a + row * n + k, n);
+    load_matrix_sync(y, b + col * n + k, n);
+    mma_sync(sum, x, y, sum);
+  }
+  store_matrix_sync(out + row * n + col, sum, n, mem_row_major);
+}
+
+KERNEL bilinear(cudaTextureObject_t image, void *, void *, float *out, int n) {
+  int x = COLUMN, y = ROW;
+  out[y * n + x] = tex2D<float>(image, 0.75f * x + 0.25f * y, 0.75f * y - 0.25f * x + 40);
+}
+
+KERNEL transpose(const float *in, void *, void *, float *out, int n) {
+  __shared__ float tile[32][33];
+  int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
+  for (int j = 0; j < 32; j += 8) tile[threadIdx.y + j][threadIdx.x] = in[(y + j) * n + x];
+  __syncthreads();
+  x = blockIdx.y * 32 + threadIdx.x, y = blockIdx.x * 32 + threadIdx.y;
+  for (int j = 0; j < 32; j += 8) out[(y + j) * n + x] = tile[threadIdx.x][threadIdx.y + j];
+}
+
+KERNEL softmax(const float *in, void *, void *, float *out, int n) {
+  int row = INDEX / 32, lane = threadIdx.x % 32;
+  in += row * n, out += row * n;
+  float top = -INFINITY, sum = 0;
+  for (int i = lane; i < n; i += 32) top = fmaxf(top, in[i]);
+  for (int d = 16; d > 0; d /= 2) top = fmaxf(top, __shfl_xor_sync(~0u, top, d));
+  for (int i = lane; i < n; i += 32) sum += out[i] = expf(in[i] - top);
+  sum = warp_sum(sum);
+  for (int i = lane; i < n; i += 32) out[i] /= sum;
+}
+
+KERNEL rmsnorm(const float *in, const float *gain, void *, float *out, int n) {
+  __shared__ float part[32];
+  in += blockIdx.x * n, out += blockIdx.x * n;
+  float sum = 0;
+  for (int i = threadIdx.x; i < n; i += blockDim.x) sum += in[i] * in[i];
+  sum = warp_sum(sum);
+  int lane = threadIdx.x % 32;
+  if (lane == 0) part[threadIdx.x / 32] = sum;
+  __syncthreads();
+  float scale = rsqrtf(warp_sum(lane < blockDim.x / 32 ? part[lane] : 0) / n + 1e-5f);
+  for (int i = threadIdx.x; i < n; i += blockDim.x) out[i] = in[i] * scale * gain[i];
+}
+
+// Each block scans its 1024 items.
+KERNEL scan(const int4 *in, void *, void *, int4 *out, int) {
+  __shared__ int totals[8];
+  int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  int4 v = in[INDEX];
+  v.y += v.x, v.z += v.y, v.w += v.z;
+  int sum = v.w;
+  for (int d = 1; d < 32; d *= 2) {
+    int left = __shfl_up_sync(~0u, sum, d);
+    if (lane >= d) sum += left;
+  }
+  if (lane == 31) totals[warp] = sum;
+  __syncthreads();
+  sum -= v.w;
+  for (int w = 0; w < warp; w++) sum += totals[w];
+  out[INDEX] = make_int4(v.x + sum, v.y + sum, v.z + sum, v.w + sum);
+}
+
+KERNEL bitonic(const int *in, void *, void *, int *out, int) {
+  __shared__ int s[256];
+  int t = threadIdx.x;
+  s[t] = in[INDEX];
+  __syncthreads();
+  for (int k = 2; k <= 256; k *= 2)
+    for (int j = k / 2; j > 0; j /= 2) {
+      int other = t ^ j;
+      if (other > t) {
+        int x = s[t], y = s[other];
+        if ((x > y) == ((t & k) == 0)) s[t] = y, s[other] = x;
+      }
+      __syncthreads();
+    }
+  out[INDEX] = s[t];
+}
+
+KERNEL blur(const uint8_t *in, const float *weights, void *, float *out, int n) {
+  int x = COLUMN, y = ROW;
+  float sum = 0;
+  for (int j = -2; j <= 2; j++)
+    for (int i = -2; i <= 2; i++) sum += weights[(j + 2) * 5 + i + 2] * in[min(max(y + j, 0), n - 1) * n + min(max(x + i, 0), n - 1)];
+  out[y * n + x] = sum;
+}
+
+KERNEL nbody(const float4 *bodies, void *, void *, float *out, int n) {
+  __shared__ float4 tile[128];
+  float4 me = bodies[INDEX];
+  float x = 0, y = 0, z = 0;
+  for (int base = 0; base < n; base += 128) {
+    tile[threadIdx.x] = bodies[base + threadIdx.x];
+    __syncthreads();
+    for (int j = 0; j < 128; j++) {
+      float dx = tile[j].x - me.x, dy = tile[j].y - me.y, dz = tile[j].z - me.z;
+      float r = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f), s = tile[j].w * r * r * r;
+      x += dx * s, y += dy * s, z += dz * s;
+    }
+    __syncthreads();
+  }
+  out[3 * INDEX] = x, out[3 * INDEX + 1] = y, out[3 * INDEX + 2] = z;
+}
+
+// Points have 8 coordinates, and there are 16 centres.
+KERNEL nearest(const float *points, const float *centres, void *, float *out, int n) {
+  int i = INDEX;
+  if (i >= n) return;
+  float best = INFINITY;
+  for (int c = 0; c < 16; c++) {
+    float sum = 0;
+    for (int d = 0; d < 8; d++) sum += (points[i * 8 + d] - centres[c * 8 + d]) * (points[i * 8 + d] - centres[c * 8 + d]);
+    if (sum < best) best = sum;
+  }
+  out[i] = best;
+}
+
+KERNEL hash64(const uint64_t *in, void *, void *, uint64_t *out, int n) {
+  int i = INDEX;
+  if (i >= n) return;
+  uint64_t h = in[i];
+  for (int round = 0; round < 4; round++) h = (h ^ h >> 31) * 0x9e3779b97f4a7c15 + round;
+  out[i] = h;
+}
+
+// A block makes 64 by 64 of the product, and a thread 4 by 4.
+KERNEL sgemm(const float *a, const float *b, void *, float *out, int n) {
+  __shared__ float as[16][64], bs[16][64];
+  int t = threadIdx.x, tx = t % 16, ty = t / 16, row = blockIdx.y * 64, col = blockIdx.x * 64;
+  float sum[4][4] = {};
+  for (int base = 0; base < n; base += 16) {
+    for (int i = t; i < 1024; i += 256) {
+      as[i % 16][i / 16] = a[(row + i / 16) * n + base + i % 16];
+      bs[i / 64][i % 64] = b[(base + i / 64) * n + col + i % 64];
+    }
+    __syncthreads();
+    for (int k = 0; k < 16; k++)
+      for (int i = 0; i < 4; i++)
+        for (int j = 0; j < 4; j++) sum[i][j] += as[k][ty * 4 + i] * bs[k][tx * 4 + j];
+    __syncthreads();
+  }
+  for (int i = 0; i < 4; i++)
+    for (int j = 0; j < 4; j++) out[(row + ty * 4 + i) * n + col + tx * 4 + j] = sum[i][j];
+}
+
+KERNEL grey(const uchar3 *in, void *, void *, uint8_t *out, int n) {
+  int i = INDEX;
+  if (i < n) out[i] = (77 * in[i].x + 150 * in[i].y + 29 * in[i].z) >> 8;
+}
+
+// Pools 2 by 2 in 8 planes of n by n.
+KERNEL maxpool(const float *in, void *, void *, float *out, int n) {
+  int i = INDEX, side = n / 2;
+  if (i >= 8 * side * side) return;
+  const float *p = in + (i / (side * side) * n + i / side % side * 2) * n + i % side * 2;
+  out[i] = fmaxf(fmaxf(p[0], p[1]), fmaxf(p[n], p[n + 1]));
+}
+
+KERNEL median(const int *in, void *, void *, int *out, int n) {
+  int i = INDEX, window[9];
+  if (i >= n) return;
+#pragma unroll 1
+  for (int k = 0; k < 9; k++) {
+    int x = in[i + k], j = k;
+    for (; j > 0 && window[j - 1] > x; j--) window[j] = window[j - 1];
+    window[j] = x;
+  }
+  out[i] = window[4];
+}

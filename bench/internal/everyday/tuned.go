@@ -1,0 +1,37 @@
+package everyday
+
+import _ "embed"
+
+//go:embed tuned.ptx
+var tunedPTX []byte
+
+// Tuned returns the kernels that the engine was tuned with.
+func Tuned() Set {
+	const n, few = 1 << 19, 1 << 15
+	return Set{tunedPTX, []Kernel{
+		approximate("spmv", "rows of uneven length", line(few), few, rising(few+1, 32), below(32*few, few), floats(33*few)),
+		exact("gather", "random reads", line(n), 4*n, floats(2*n), below(n, 2*n)),
+		approximate("scatter_add", "float atomics", line(n), few, floats(n), below(n, few)),
+		exact("count_keys", "`atomicInc`", shape{n, dim(64), dim(256)}, 4*4096, below(n, 4096)),
+		exact("sum_by_key", "64-bit atomics", line(n), 8*4096, below(n, 4096), words(n)),
+		approximate("heat3d", "blocks of 8 by 8 by 4", shape{80, dim(10, 10, 20), dim(8, 8, 4)}, 80*80*80, floats(80*80*80)),
+		exact("gcd", "divergent loop", line(few), 4*few, words(few), words(few)),
+		exact("search", "binary search", line(few), 4*few, rising(few, 64), below(few, 32*few)),
+		approximate("matvec_q4", "quantised dot products", shape{2048, dim(512), dim(32, 4)}, 2048, words(2048*256), halves(2048*64), words(512)),
+		approximate("gemm_wmma", "tensor cores", shape{128, dim(2, 4), dim(128, 2)}, 128*128, halves(128*128), halves(128*128)),
+		textured(approximate("bilinear", "texture", square(256), 256*256, floats(256*256))),
+		exact("transpose", "shared tiles", shape{800, dim(25, 25), dim(32, 8)}, 4*800*800, floats(800*800)),
+		approximate("softmax", "a warp to a row", shape{500, dim(125), dim(128)}, 500*500, floats(500*500)),
+		approximate("rmsnorm", "a block to a row", shape{2048, dim(256), dim(256)}, 256*2048, floats(256*2048), floats(2048)),
+		exact("scan", "shuffles and vectors", shape{n, dim(n / 1024), dim(256)}, 4*n, words(n)),
+		exact("bitonic", "sort in shared memory", line(few/2), 2*few, words(few/2)),
+		approximate("blur", "bytes, with clamped edges", square(256), 256*256, words(256*64), floats(25)),
+		approximate("nbody", "broadcasts", shape{768, dim(6), dim(128)}, 3*768, floats(4*768)),
+		approximate("nearest", "arrays of structs", line(few), few, floats(8*few), floats(128)),
+		exact("hash64", "64-bit products", line(n/2), 4*n, words(n)),
+		approximate("sgemm", "register tiles", shape{192, dim(3, 3), dim(256)}, 192*192, floats(192*192), floats(192*192)),
+		exact("grey", "packed pixels", line(n), n, words(3*n/4)),
+		exact("maxpool", "indexes by division", shape{300, dim(704), dim(256)}, 4*8*150*150, floats(8*300*300)),
+		exact("median", "local arrays", line(few/2), 2*few, words(few/2+8)),
+	}}
+}
