@@ -9,6 +9,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/bench/internal/everyday"
+	"github.com/cutwin/cutwin/bench/internal/timing"
 )
 
 const everydayCaption = "The two figures after the C loop's are processor time on one core, as multiples of that loop's. The last is how\n" +
@@ -52,6 +53,16 @@ func (b *bench) everyday(set everyday.Set, rows *[][]string) (mean, worst ratios
 	return mean, worst, nil
 }
 
+// warm starts each sample with the job's memory in the caches, however few runs fill it.
+func warm(job func() error) timing.Side {
+	return func(n int) (time.Duration, error) {
+		if _, err := onCores(1, job)(1); err != nil {
+			return 0, err
+		}
+		return processorTime(job)(n)
+	}
+}
+
 // beside returns the nanoseconds of a job's loop, and its kernel's figures.
 func (b *bench) beside(job *everyday.Job, ptx []byte, unchecked, checked *rig) (loop float64, r ratios) {
 	on := func(r *rig) func() error { return must(job.On(context.Background(), r.gpu, must(r.gpu.LoadModule(ptx)))) }
@@ -60,7 +71,8 @@ func (b *bench) beside(job *everyday.Job, ptx []byte, unchecked, checked *rig) (
 		return 1, ratios{1, 1, 1}
 	}
 	plan := b.plan(5*time.Millisecond, time.Second)
-	ns := must(plan.Compare(processorTime(job.Loop), processorTime(fast), processorTime(careful)))
+	plan.Best = b.effort < 1 // a few samples have no steady median
+	ns := must(plan.Compare(warm(job.Loop), warm(fast), warm(careful)))
 	r = ratios{ns[1] / ns[0], ns[2] / ns[0], math.NaN()}
 	if b.twoCores && runtime.NumCPU() > 1 {
 		wall := must(plan.Compare(onCores(1, careful), onCores(2, careful)))

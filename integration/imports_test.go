@@ -71,12 +71,13 @@ func TestImportsPointDown(t *testing.T) {
 // simLayers lists the folders of backend/sim/internal from the bottom up. Those of one row do not
 // know each other, and a package may import its own folder and the rows before it.
 var simLayers = [][]string{
-	{"apierr", "hb", "ordered", "site", "ptx/syntax", "ptx/softfloat", "ptx/flow", "ptx/cprintf", "ptx/ptxastest"},
+	{"apierr", "hb", "ordered", "site", "ptx/syntax", "ptx/softfloat", "ptx/flow", "ptx/cprintf", "ptx/ptxastest", "ptx/avx"},
 	{"machine", "shadow", "share", "tensormap", "ptx/alu", "ptx/vector", "ptx/isa"},
 	{"memory", "ptx/affine", "ptx/collective", "ptx/matrix"},
 	{"effect", "texture", "ptx/ir"},
 	{"ptx/taint", "ptx/scalar", "ptx/watch", "ptx/spin"},
-	{"ptx/imaging", "ptx/async", "ptx/nonfinite"},
+	{"ptx/imaging", "ptx/async", "ptx/nonfinite", "ptx/fuse"},
+	{"ptx/launch"},
 	{"report", "cover", "sched", "device", "ptx/interp"},
 	{"check", "vm", "loader", "managed", "capturing"},
 	{"command"},

@@ -82,7 +82,8 @@ func (op *Op) launch(cmd *command.Launch) sched.Outcome {
 		DynamicShared: cmd.Shared, Params: cmd.Kernel.Frame(cmd.Params), Cooperative: cmd.Cooperative,
 		StepLimit: m.StepLimit, StackLimit: c.Limits[cu.LimitStackSize],
 		Workers: runtime.GOMAXPROCS(0), SMCount: c.Card.Attr(cu.AttrMultiprocessorCount), GridID: c.grids, Clock: c.clock,
-		Capability: c.Card.Capability(), Images: k.newSampler, ReadSpan: k.readSpan, Sinks: m.Sink.Blocks(&op.Actor, k.later, k),
+		Capability: c.Card.Capability(), Images: k.newSampler, ReadSpan: k.readSpan, Allocation: k.allocation, Metered: k.meter != nil,
+		Sinks: m.Sink.Blocks(&op.Actor, k.later, k),
 	}
 	if m.FollowsThreads && (cmd.Block.Count() > 1 || cmd.Grid.Count() > 1) {
 		l.Extent = k.extent
@@ -255,6 +256,15 @@ func (k *kernel) extent(addr uint64) (lo, hi uint64, ok bool) {
 		return 0, math.MaxUint64, ok
 	}
 	return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), true
+}
+
+func (k *kernel) allocation(addr uint64) (lo, hi uint64, exclusive bool) {
+	k.m.Sched.Enter()
+	defer k.m.Sched.Leave()
+	if p, ok := k.find(addr, false); ok {
+		return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), !p.Host && p.Kind != vm.Mapped && p.Block.Flat() == nil
+	}
+	return 0, 0, false
 }
 
 // Span implements [interp.Environment].

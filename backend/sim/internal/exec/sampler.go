@@ -46,9 +46,32 @@ func bind[T unit[T]](s *sampler, bound map[uint64]T, number uint64, unitOf func(
 			s.faults = append(s.faults, *late)
 		}
 		v = unitOf(im).Watched(im.watcher(s.note, s.meter))
+		if t, ok := any(v).(*texture.Texture); ok && s.meter == nil && im.Life.Watched() {
+			s.watchAll(im, t)
+		}
 	}
 	bound[number] = v
 	return v
+}
+
+// watchAll lets a texture tell of many reads at once, if all that it can read is written.
+func (s *sampler) watchAll(im *Image, t *texture.Texture) {
+	var r *effect.Region
+	switch {
+	case im.Store == nil && im.Linear.at.Pieces == nil:
+		r = &im.Linear.at.Region
+	case im.Store != nil && !im.Store.Mapped():
+		r = &im.Store.Region
+	default:
+		return
+	}
+	if r.Shadow.Initialized().Full() {
+		t.WatchAll(func(base int, offsets []uint32, n int) {
+			if len(offsets) > 0 {
+				s.tally.Of(r, effect.Load).Scatter(base, offsets, n)
+			}
+		})
+	}
 }
 
 // Texture implements [interp.Images].

@@ -52,8 +52,9 @@ type source struct {
 	// unaddressed is for linear memory, which ignores address and filter modes.
 	unaddressed bool
 	// offset is where memory starts in its block.
-	offset int
-	watch  Watcher
+	offset   int
+	watch    Watcher
+	watchAll func(base int, offsets []uint32, n int)
 }
 
 // image is one level: of an array, or else rows in memory.

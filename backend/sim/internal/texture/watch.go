@@ -23,6 +23,9 @@ func (t *Texture) Watched(watch Watcher) *Texture {
 	return &watched
 }
 
+// WatchAll gives a copy from Watched a quicker way to tell of reading n bytes at base plus each offset. It may use either.
+func (t *Texture) WatchAll(watch func(base int, offsets []uint32, n int)) { t.watchAll = watch }
+
 // Watched returns a copy that tells watch of each access.
 func (s *Surface) Watched(watch Watcher) *Surface {
 	watched := *s

@@ -22,6 +22,7 @@ type Op struct {
 	Tells    bool // its last result is the residency predicate
 	// Apply serves one thread.
 	Apply func(v *Visit) (resident bool, err error)
+	whole func(*texture.Texture, *texture.Warp) // serves a warp, if it is set
 }
 
 // Visit is one thread's operands, with the object that its handle names.

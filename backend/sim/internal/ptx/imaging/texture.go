@@ -9,7 +9,15 @@ type sampling ir.Sample
 
 // Sample returns tex or tld4.
 func Sample(x ir.Sample) *Op {
-	return &Op{Geometry: x.Geometry, Tells: x.Tells, Apply: (*sampling)(&x).apply}
+	o := &Op{Geometry: x.Geometry, Tells: x.Tells, Apply: (*sampling)(&x).apply}
+	switch {
+	case x.Channel >= 0 || x.Result.Name == "f16" || x.Result.Name == "f16x2":
+	case !x.Integers:
+		o.whole = (*texture.Texture).SampleWarp
+	case x.Mip != "level":
+		o.whole = (*texture.Texture).FetchWarp
+	}
+	return o
 }
 
 func (f *sampling) sample(v *Visit) texture.Result {

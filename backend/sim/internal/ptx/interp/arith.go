@@ -102,7 +102,7 @@ func (a *arith) runWrapped(b *block, o *op, k *vector.Kernel, src [3]*value) {
 	d, n := &b.temp[a.class], b.hi-b.lo
 	var in [3]unsafe.Pointer
 	for i := range o.Src {
-		if in[i] = b.input(src[i]); k.Flush && o.flushed>>i&1 == 0 {
+		if in[i] = b.input(src[i]); k.Flush {
 			flushed := b.scratch(ir.ClassWord, i+1).warp(b.lo)
 			b.loops.Flush(flushed, in[i], nil, nil, n)
 			in[i] = flushed

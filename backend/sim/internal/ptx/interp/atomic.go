@@ -4,26 +4,20 @@ import (
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/alu"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
 
 // atomicOp is one element of atom or red. Its operands follow its address in Src.
 type atomicOp struct {
-	access         access
-	element        element
-	global, shared alu.Combiner
-	sums           alu.Type // its type, if it is an add of 32 bits
+	*ir.Atomic
+	access access
 }
 
 func newAtomic(x *ir.Atomic) *atomicOp {
-	a := &atomicOp{access: accessOf(x.Space, x.Size, true), element: element{Size: uint8(x.Size)}, global: x.Global, shared: x.Shared}
+	a := &atomicOp{x, accessOf(x.Space, x.Size, true)}
 	a.access.atomic, a.access.strong, a.access.blind, a.access.uses = true, true, x.Exchanges, x.Uses()
-	if t := x.Global.Type; x.Adds && (t == alu.U32 || t == alu.S32 || t == alu.F32) {
-		a.sums = t
-	}
 	return a
 }
 
@@ -46,17 +40,10 @@ func (a *atomicOp) exec(b *block, o *op) error {
 			b.access.Unchanged = b.unchanged[:len(part.lanes)]
 			clear(b.access.Unchanged)
 		}
-		switch {
-		case a.access.size == ir.MaxAccess:
+		if a.access.size == ir.MaxAccess {
 			b.exchangeWide(o, part)
-		case a.sums != alu.None && !b.plain && b.floats == nil:
-			a.sum(b, o, part)
-		default:
-			for i, lanes := range part.lanes {
-				if lanes != 0 {
-					a.combineWarp(b, o, part, i)
-				}
-			}
+		} else {
+			a.combine(b, o, part)
 		}
 	})
 	if err == nil {
@@ -74,77 +61,31 @@ func (b *block) dropsResult(o *op) bool {
 	return fate == 0
 }
 
-// sum is combineWarp for a whole batch of 32-bit additions.
-func (a *atomicOp) sum(b *block, o *op, part *batch) {
-	terms, olds := &b.regs[o.Src[1]], &b.temp[ir.ClassWord]
-	b.load(terms)
-	s, add, changed := vector.Sum{Mem: part.mem, Private: part.region.space == syntax.Shared}, a.global.Apply, false
-	if s.Private {
-		add = a.shared.Apply
+// combine serves a batch.
+func (a *atomicOp) combine(b *block, o *op, part *batch) {
+	x, y, r := &b.regs[o.Src[1]], &b.regs[o.Src[len(o.Src)-1]], part.region
+	b.load(x)
+	b.load(y)
+	all := scalar.Atomics{
+		Combiner: &a.Global, Adds: a.Adds && !b.plain, Private: r.exclusive,
+		Mem: part.mem, Lanes: part.lanes, Offsets: part.offsets, X: x.warp(part.lo), Y: y.warp(part.lo),
 	}
-	if s.Private && a.sums != alu.F32 && len(o.Dst) == 0 {
-		vector.Accumulate(terms.warp(part.lo), part.mem, part.offsets, part.lanes)
-		b.noteWrite(part.region)
-		return
+	if r.space == syntax.Shared {
+		all.Combiner, all.Private = &a.Shared, true
 	}
-	for i, m := range part.lanes {
-		s.Offsets, s.Terms, s.Olds = (*[warpSize]uint32)(part.offsets[i*warpSize:]), terms.words(part.lo+i), olds.words(part.lo+i)
-		for lane := 0; b.unfinished && lane < warpSize; lane++ {
-			b.unchanged[i] |= uint32(bit(s.Terms[lane] == 0)) << lane
-		}
-		if a.sums == alu.F32 {
-			changed = s.Floats(m, add) || changed
-		} else {
-			changed = s.Integers(m) || changed
-		}
+	olds := &b.temp[x.class] // which is the op's result, if it has one
+	if len(o.Dst) > 0 || b.floats != nil {
+		all.Olds = olds.warp(part.lo)
 	}
-	if changed {
-		b.noteWrite(part.region)
+	if b.unfinished {
+		all.Unchanged = b.access.Unchanged
 	}
-}
-
-// combineWarp serves the ith warp of a batch. Neighbouring lanes with one
-// address are folded, and published by one compare-and-swap.
-func (a *atomicOp) combineWarp(b *block, o *op, part *batch, i int) {
-	buf, w := &b.worker.staging, part.lo+i
-	x := b.readWarp(&b.regs[o.Src[1]], w, &buf[0])
-	y, olds := x, &buf[2]
-	if len(o.Src) > 2 {
-		y = b.readWarp(&b.regs[o.Src[2]], w, &buf[1])
+	if all.Run() {
+		b.noteWrite(r)
 	}
-	if len(o.Dst) > 0 { // other batches may have results in this warp
-		olds = b.readWarp(b.result(o, 0), w, olds)
-	}
-	global, apply := part.region.space == syntax.Global, a.shared.Apply
-	if global {
-		apply = a.global.Apply
-	}
-	offsets, changed := (*[warpSize]uint32)(part.offsets[i*warpSize:]), false
-	for m := part.lanes[i]; m != 0; {
-		offset := offsets[lowest(m)]
-		mem, rest := unsafe.Add(part.mem, offset), m
-		old := a.element.Load(mem)
-		now, same := old, uint32(0)
-		for ; rest != 0 && offsets[lowest(rest)] == offset; rest &= rest - 1 {
-			lane := lowest(rest)
-			olds[lane], now = now, apply(now, x[lane], y[lane])
-			same |= uint32(bit(now == olds[lane])) << lane
-		}
-		if now != old {
-			if !global {
-				a.element.Poke(mem, now)
-			} else if !a.element.Swap(mem, old, now) {
-				continue
-			}
-			changed = true
-		}
-		m, b.unchanged[i] = rest, b.unchanged[i]|same
-	}
-	if b.floats.Combined(o.Op, w, part.lanes[i], olds, x); changed {
-		b.noteWrite(part.region)
-	}
-	if len(o.Dst) > 0 {
-		b.writeWarp(b.result(o, 0), w, olds)
+	for i := 0; b.floats != nil && i < len(part.lanes); i++ {
+		buf, w := &b.worker.staging, part.lo+i
+		b.floats.Combined(o.Op, w, part.lanes[i], b.readWarp(olds, w, &buf[0]), b.readWarp(x, w, &buf[1]))
 	}
 }
 

@@ -6,9 +6,10 @@ import (
 	"sync"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/imaging"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
@@ -34,7 +35,6 @@ func bind(k *ir.Kernel) []function {
 		fn := &p.functions[from.ID]
 		fn.once.Do(func() {
 			if p.bind(fn, from); !k.Program().Plain {
-				fn.noteFlushed()
 				fn.chooseFastPaths()
 			}
 		})
@@ -137,33 +137,10 @@ func (p *program) executorOf(inst ir.Inst) executor {
 	panic(fmt.Sprintf("interp: no executor for %T", inst))
 }
 
-// noteFlushed spares instructions with .ftz the flushing of constants, and of each other's results.
-func (fn *function) noteFlushed() {
-	const exponent = 0xff << 23
-	slots := len(fn.Classes)
-	flushedIn := make([]int32, slots) // the basic block, plus 1
-	for i := range fn.blocks {
-		for j := range fn.blocks[i].ops {
-			o := &fn.blocks[i].ops[j]
-			a, _ := o.executor.(*arith)
-			flushes := a != nil && a.kernels[fastestLoops].Flush
-			for k := 0; flushes && k < len(o.Src); k++ {
-				if r := int(o.Src[k]); r < slots {
-					o.flushed |= uint8(bit(flushedIn[r] == int32(i+1))) << k
-				} else if c := fn.Constants[r-slots]; c == (ir.Constant{Width: 32, Bits: c.Bits}) {
-					o.flushed |= uint8(bit(c.Bits&exponent != 0 || c.Bits == 0)) << k
-				}
-			}
-			for _, r := range o.Dst {
-				flushedIn[r] = int32(i+1) * int32(bit(flushes))
-			}
-		}
-	}
-}
-
 func (fn *function) chooseFastPaths() {
 	for i := range fn.blocks {
 		bb := &fn.blocks[i]
+		bb.fused = fuse.NewBlock(fn.Function, &bb.Block)
 		for j := range bb.ops {
 			bb.ops[j].chooseFastPath()
 		}
@@ -182,7 +159,7 @@ func (o *op) chooseFastPath() {
 	switch x := o.executor.(type) {
 	case *arith:
 		if n := len(o.Src); len(o.Dst) == 1 && n <= 3 {
-			o.fastPath, o.arith = fastPathOf(x.Rule), x
+			o.fastPath, o.arith = viaArith, x
 			o.d, o.x, o.y, o.z = o.Dst[0], o.Src[0], o.Src[1%n], o.Src[2%n]
 		}
 	case *barrierOp:
@@ -190,7 +167,7 @@ func (o *op) chooseFastPath() {
 			o.fastPath = viaBarrier
 		}
 	case *transfer:
-		if x.packing == asIs && !x.access.strong && (x.access.space == syntax.Global || x.access.space == syntax.Shared) {
+		if x.packing == scalar.AsIs && !x.access.strong && (x.access.space == syntax.Global || x.access.space == syntax.Shared) {
 			o.fastPath, o.x, o.d = viaRun, o.Src[0], o.Src[len(o.Src)-1]
 			if !x.access.write {
 				o.d = o.Dst[0]
@@ -206,20 +183,4 @@ func (o *op) chooseFastPath() {
 			o.fastPath, o.d, o.x = viaMove, o.Dst[0], o.Src[0]
 		}
 	}
-}
-
-func fastPathOf(r affine.Rule) fastPath {
-	switch word := r.Narrow && !r.Source.Wide; {
-	case r.Operation == affine.Add && word:
-		return viaAdd32
-	case r.Operation == affine.Add:
-		return viaAdd64
-	case r.Operation == affine.Mul && word:
-		return viaMul32
-	case r.Operation == affine.Mad && word:
-		return viaMad32
-	case r.Operation == affine.Shl && word:
-		return viaShl32
-	}
-	return viaArith
 }

@@ -168,6 +168,7 @@ func newBlock(c *cluster, rank int) *block {
 		xs: r.xs, ys: r.ys, extent: affine.Block{MaxX: int64(r.launch.Block.X - 1), MaxY: int64(r.launch.Block.Y - 1)},
 		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank, offsets: make([]uint32, len(r.xs)),
 	}
+	b.fuses = !r.launch.Portable && !r.launch.Metered && r.launch.Floats == nil && !r.launch.Phased()
 	for c := range ir.ClassCount {
 		b.temp[c] = value{class: c, varying: true}
 		b.storage(&b.temp[c])
@@ -200,7 +201,7 @@ func (b *block) begin(id cu.Dim3) {
 	if b.run.plan.UsesReserved {
 		clear((*[ir.ReservedShared]byte)(b.shared.data)[:])
 	}
-	if b.run.launch.phased() {
+	if b.run.launch.Phased() {
 		b.beginPhases()
 	}
 	b.root.top = b.root.fn.FrameBytes

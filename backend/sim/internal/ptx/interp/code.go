@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
@@ -20,7 +21,6 @@ func (f execFunc) exec(b *block, o *op) error { return f(b, o) }
 
 // op is one dispatch. It fills a cache line.
 type op struct {
-	flushed    uint8 // a bit for each source that is known to hold no subnormal float32
 	fastPath   fastPath
 	d, x, y, z ir.Reg // the operands again, for its fast path
 	arith      *arith
@@ -43,6 +43,7 @@ type arith struct {
 type basicBlock struct {
 	ops []op
 	ir.Block
+	fused *fuse.Block // nil if no trace can start in it
 
 	// If it ends with a branch round one successor to the other, guards is that one.
 	guards      *basicBlock
@@ -68,12 +69,7 @@ const (
 	viaBarrier
 	viaMove
 	viaRun
-	viaArith // this and the rest are for an arith with one result and up to three sources
-	viaAdd32
-	viaAdd64
-	viaMul32
-	viaMad32
-	viaShl32
+	viaArith // with one result and up to three sources
 )
 
 // loopSet is a choice of vector loops.

@@ -1,13 +1,10 @@
 package interp
 
 import (
-	"fmt"
-
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
-	"github.com/cutwin/cutwin/cu"
 )
 
 // evaluate gives v the value that a constant has in a frame.
@@ -32,53 +29,13 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 		}
 		return
 	default:
-		s.Base = uint64(b.special(x))
+		r, c := b.run, b.cluster
+		s.Base = uint64(r.launch.Special(x, &launch.Place{
+			ID: b.id, ClusterID: c.id, Clusters: r.clusters, ClusterSize: r.clusterSize, Cluster: c.index, Rank: b.rank, SharedBytes: r.sharedBytes,
+		}))
 	}
 	s.Base &= ir.WidthMask(c.Width)
 	v.set(s)
-}
-
-// special returns a special register that all the block's threads share.
-func (b *block) special(x ir.Special) int {
-	r, l := b.run, &b.run.launch
-	axis := func(d cu.Dim3) int { return [...]int{d.X, d.Y, d.Z}[x.N] }
-	switch x.Kind {
-	case ir.BlockSize:
-		return axis(l.Block)
-	case ir.BlockID:
-		return axis(b.id)
-	case ir.GridSize:
-		return axis(l.Grid)
-	case ir.ClusterID:
-		return axis(b.cluster.id)
-	case ir.Clusters:
-		return axis(r.clusters)
-	case ir.BlockInCluster:
-		return axis(effect.Nth(r.clusterSize, b.rank))
-	case ir.ClusterSize:
-		return axis(r.clusterSize)
-	case ir.ClusterRank:
-		return b.rank
-	case ir.ClusterBlocks:
-		return r.clusterSize.Count()
-	case ir.ExplicitCluster:
-		return int(bit(l.Cluster != cu.Dim3{}))
-	case ir.DynamicSharedSize:
-		return l.DynamicShared
-	case ir.TotalSharedSize:
-		return r.sharedBytes - ir.ReservedShared
-	case ir.ReservedAddress:
-		return b.rank<<ir.RankShift + int(x.N)
-	case ir.SMID:
-		return (b.cluster.index*len(b.cluster.blocks) + b.rank) % l.SMCount
-	case ir.SMCount:
-		return l.SMCount
-	case ir.GridID:
-		return int(l.GridID)
-	case ir.GridBarrier:
-		return int(bit(l.Cooperative) * (ir.WorkspaceWindow >> 32))
-	}
-	panic(fmt.Sprintf("interp: no value for special register %d", x.Kind))
 }
 
 func (b *block) addressOf(s *ir.Symbol, f *frame) uint64 {

@@ -14,61 +14,43 @@ import (
 // A dense access is one whose addresses make one range, or one range for each
 // row of the block. It takes one check of bounds and one move.
 
-// packing is how a transfer's registers relate to the memory of a dense access.
-type packing uint8
-
-const (
-	unpackable packing = iota
-	asIs               // its one register has the layout of memory
-	inFields           // each register is an element, or a 32-bit lane with a narrower element
-	widening           // it loads one element of up to 32 bits into a register of 64
-)
-
-func packingOf(e element, widths []uint8, write bool) packing {
-	if len(widths) == 1 && widths[0] == 64 && e.Size < 8 && !write {
-		return widening
-	}
-	for _, width := range widths {
-		if ir.LaneBytes[ir.ClassOf(int(width))] != max(int(e.Size), 4) || !write && e.Signed && e.Size < 4 && width != 32 {
-			return unpackable
-		}
-	}
-	switch {
-	case len(widths) == 1 && e.Size >= 4:
-		return asIs
-	case len(widths) > 4:
-		return unpackable
-	}
-	return inFields
-}
-
 func log2(size int) int { return bits.TrailingZeros(uint(size)) }
+
+// rowsAt returns the memory that the running lanes touch, if the access is dense.
+func (b *block) rowsAt(a *access, addr affine.Value) (rows rowsOf, ok bool) {
+	const maxPitch = 1 << 40
+	size, splat := int(a.size), addr.DX == 0
+	width, height := b.width, b.height
+	switch {
+	case addr.Flat():
+		return rowsOf{size, 0, 1, b.count}, true
+	case width == 0, !splat && addr.DX != a.size:
+		return rows, false
+	case height == 1 || !splat && addr.DY == uint64(b.run.launch.Block.X*size):
+		width, height, addr.DY = b.count, 1, 0
+	case width*height != b.count || addr.DY&(a.size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
+		return rows, false
+	}
+	if splat {
+		return rowsOf{size, int(addr.DY), height, width}, true
+	}
+	return rowsOf{width * size, int(addr.DY), height, 1}, true
+}
 
 // dense serves the access if it is dense. The first lane is at offset in r.
 func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset uint64) bool {
-	const maxPitch = 1 << 40
 	size, rows, splat := int(t.access.size), &b.worker.rows, addr.DX == 0
-	width, height := b.width, b.height
-	switch {
-	case width == 0, splat && (t.access.write || t.element.Size < 4 || t.packing == widening), !splat && addr.DX != uint64(size):
-		return false
-	case height == 1 || !splat && addr.DY == uint64(b.run.launch.Block.X*size):
-		width, height, addr.DY = b.count, 1, 0
-	case width*height != b.count || addr.DY&uint64(size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
+	shape, ok := b.rowsAt(&t.access, addr)
+	if !ok || splat && (t.access.write || t.element.Size < 4 || t.packing == scalar.Widening) {
 		return false
 	}
-	length := width * size // of a row in memory
-	if splat {
-		length = size
-	}
-	pitch := int(addr.DY)
-	if reach := int64((height - 1) * pitch); int64(offset)+min(reach, 0) < 0 || int64(offset)+max(reach, 0)+int64(length) > int64(r.size) {
+	pitch, height, width := shape.pitch, shape.count, shape.bytes*shape.times>>log2(size)
+	if reach := int64((height - 1) * pitch); int64(offset)+min(reach, 0) < 0 || int64(offset)+max(reach, 0)+int64(shape.bytes) > int64(r.size) {
 		return false
 	}
 	if b.watched {
-		b.recordRows(&t.access, o, &b.regs[o.Src[0]], r, offset, rowsOf{length, pitch, height, width * size / length})
+		b.recordRows(&t.access, o, &b.regs[o.Src[0]], r, offset, shape)
 	}
-
 	mem, bytes := r.at(offset), width*size
 	rows.Count, rows.Bytes = height, bytes
 	switch {
@@ -85,7 +67,7 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 			b.loops.SplatRows(rows, size)
 			b.settle(dst, v)
 		}
-	case t.packing == asIs:
+	case t.packing == scalar.AsIs:
 		v := b.target(o.Dst[0])
 		rows.Dst, rows.DstPitch, rows.Src, rows.SrcPitch = b.firstLane(v, size), bytes, mem, pitch
 		b.loops.CopyRows(rows)
@@ -153,7 +135,7 @@ func (t *transfer) unpack(b *block, o *op, records unsafe.Pointer) {
 	for i, dst := range o.Dst {
 		v, from := b.target(dst), unsafe.Add(records, i*size)
 		out := b.start(v)
-		if t.packing == widening {
+		if t.packing == scalar.Widening {
 			out = from
 			if size < 4 {
 				out = b.worker.room(b, 1)
@@ -165,9 +147,9 @@ func (t *transfer) unpack(b *block, o *op, records unsafe.Pointer) {
 		if t.element.Signed && size < 4 {
 			b.loops.Extend[log2(size)](out, out, nil, nil, warps)
 		}
-		if t.packing == widening && t.element.Signed {
+		if t.packing == scalar.Widening && t.element.Signed {
 			b.loops.Extend[log2(4)](b.start(v), out, nil, nil, warps)
-		} else if t.packing == widening {
+		} else if t.packing == scalar.Widening {
 			b.loops.Widen(b.start(v), out, nil, nil, warps)
 		}
 		b.settle(dst, v)
@@ -178,7 +160,7 @@ func (t *transfer) unpack(b *block, o *op, records unsafe.Pointer) {
 func (t *transfer) records(b *block, o *op) unsafe.Pointer {
 	in := func(i int) unsafe.Pointer { return b.input(&b.regs[o.Src[i]]) }
 	out, size := in(1), int(t.access.size)
-	if t.packing == inFields {
+	if t.packing == scalar.InFields {
 		w, warps, zip := b.worker, b.hi-b.lo, b.loops.Zip[log2(int(t.element.Size)):]
 		if len(o.Src) > 2 {
 			zip[0](w.room(b, 0), out, in(2), nil, warps)
@@ -204,5 +186,5 @@ type transfer struct {
 	widths  []uint8 // of the registers
 	movers  []scalar.Mover
 	strong  bool
-	packing packing
+	packing scalar.Packing
 }

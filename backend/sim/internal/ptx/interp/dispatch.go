@@ -1,8 +1,6 @@
 package interp
 
 import (
-	"math"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
@@ -28,11 +26,7 @@ func (b *block) execute(w *worker) error {
 		if b.multiplying != nil {
 			b.followProducts(b.at.ops)
 		}
-		if b.taints == nil && b.floats == nil {
-			err = b.dispatch(b.at.ops)
-		} else {
-			err = b.follow(b.at.ops)
-		}
+		err = b.runFused(b.at, len(b.at.ops))
 		if b.run.interrupted.Load() {
 			break
 		}
@@ -91,7 +85,7 @@ func (b *block) dispatch(ops []op) error {
 	for i := range ops {
 		o, regs := &ops[i], b.regs
 		switch {
-		case o.fastPath >= viaArith:
+		case o.fastPath == viaArith:
 			if b.needed(o.d) {
 				break
 			}
@@ -103,29 +97,6 @@ func (b *block) dispatch(ops []op) error {
 					continue
 				}
 				break
-			}
-			switch o.fastPath {
-			case viaAdd32:
-				d.set(x.Plus(y.Value).Word())
-				continue
-			case viaAdd64:
-				d.set(x.Plus(y.Value))
-				continue
-			case viaMul32:
-				if y.Flat() {
-					d.set(x.Times(y.Base).Word())
-					continue
-				}
-			case viaMad32:
-				if y.Flat() {
-					d.set(x.Times(y.Base).Plus(z.Value).Word())
-					continue
-				}
-			case viaShl32:
-				if y.Flat() {
-					d.set(x.Times(1 << y.Base & math.MaxUint32).Word())
-					continue
-				}
 			}
 			if x.DX|x.DY|y.DX|y.DY|z.DX|z.DY == 0 {
 				result, _ := o.arith.Eval(x.Base, y.Base, z.Base, 0)
@@ -194,7 +165,7 @@ func (b *block) guarded() error {
 	if b.multiplying != nil {
 		b.followProducts(bb.guards.ops)
 	}
-	err := b.interpret(bb.guards.ops[:len(bb.guards.ops)-1])
+	err := b.runFused(bb.guards, len(bb.guards.ops)-1)
 	if b.rest != nil { // the lanes become a group after all, which has its jump still to make
 		inside := b.split(g, b.guard)
 		g.pc = after

@@ -26,33 +26,34 @@ func (x *imageOp) exec(b *block, o *op) error {
 		b.worker.visit = new(imageVisit)
 	}
 	v := b.worker.visit
-	v.Texture, v.Surface = nil, nil
-	var handle uint64
-	var in [imaging.MaxSources + 1]*warpValues
+	v.Texture, v.Surface, v.Zeros = nil, nil, 0
+	handles, bound := &b.regs[o.Src[0]], uint64(0)
 	for w := b.lo; w < b.hi; w++ {
-		for i, r := range o.Src {
-			in[i] = b.readWarp(&b.regs[r], w, &v.sources[i])
+		for i, r := range o.Src[1:] {
+			if from := &b.regs[r]; from.uniform() && from.Base == 0 && !b.plain {
+				v.Zeros |= 2 << i
+			} else {
+				v.Sources[i+1] = b.readWarp(from, w, &v.sources[i+1])
+			}
 		}
-		for m := b.active[w]; m != 0; m &= m - 1 {
-			i := lowest(m)
-			if lane := w*warpSize + i; lane == b.first || in[0][i] != handle {
-				handle = in[0][i]
-				if err := x.bind(b, o, lane, handle); err != nil {
+		for rest := b.active[w]; rest != 0; {
+			lane, lanes := w*warpSize+lowest(rest), rest
+			if handle := b.lane(handles, lane); lane == b.first || handle != bound {
+				bound = handle
+				if err := x.bind(b, o, lane, bound); err != nil {
 					return err
 				}
 			}
-			for n := range o.Src[1:] {
-				v.In[n] = in[n+1][i]
+			if !handles.uniform() {
+				v.Zeros, lanes = v.Zeros|imaging.Mixed, rest&-rest
 			}
-			if err := x.serve(b, o, w*warpSize+i, handle); err != nil {
+			if err := x.serve(b, o, w, lanes, bound); err != nil {
 				return err
 			}
-			for n := range o.Dst {
-				v.results[n][i] = v.Out[n]
-			}
+			rest &^= lanes
 		}
 		for n := range o.Dst {
-			b.writeWarp(b.result(o, n), w, &v.results[n])
+			b.writeWarp(b.result(o, n), w, &v.Results[n])
 		}
 	}
 	b.commitResults(o)
@@ -85,15 +86,12 @@ func (x *imageOp) bind(b *block, o *op, lane int, handle uint64) error {
 	return nil
 }
 
-func (x *imageOp) serve(b *block, o *op, lane int, handle uint64) error {
-	v := b.worker.visit
-	resident, err := x.Apply(&v.Visit)
-	switch {
+func (x *imageOp) serve(b *block, o *op, w int, lanes uint32, handle uint64) error {
+	missed, err := (*imaging.Op)(x).Serve(&b.worker.visit.Warp, lanes, len(o.Src), len(o.Dst))
+	switch lane := w*warpSize + lowest(missed); {
 	case err != nil:
 		return surfaceFault(b, o, lane, err)
-	case x.Tells:
-		v.Out[len(o.Dst)-1] = bit(resident)
-	case !resident && b.worker.unmapped != o:
+	case missed != 0 && !x.Tells && b.worker.unmapped != o:
 		b.worker.unmapped = o
 		if _, known := b.run.reported.LoadOrStore(o, struct{}{}); !known {
 			b.images().Unmapped(handle, b.locate(b.frame.fn, o, lane), x.Write)

@@ -134,11 +134,6 @@ func (b *block) recordSome(to watch.Recorder, o *op, r *region, m mask) {
 	}
 }
 
-// phased reports whether the launch tells its phases apart.
-func (l *Launch) phased() bool {
-	return l.Watcher != nil && (l.Phases[watch.Prologue] != nil || l.Phases[watch.Epilogue] != nil)
-}
-
 // addPhases is part of newWorker.
 func (w *worker) addPhases() {
 	w.phased = &watch.Phased{Recorder: w.recorder}

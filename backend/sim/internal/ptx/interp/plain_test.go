@@ -22,6 +22,7 @@ type traffic struct {
 	space     string
 	spanBytes uint64
 	unwatched bool
+	metered   bool // else traces may tell of a load twice
 	tidy      bool // threads mostly keep to their own records
 }
 
@@ -69,7 +70,15 @@ func (g *traffic) transfer(write bool) {
 	}
 	modifiers += fmt.Sprint(".", g.pick("u", "s"), width)
 	g.address(n * width / 8)
-	if write {
+	if !write && g.IntN(2) == 0 { // loads that share an address, in one run of code
+		g.printf("@!p bra past%d;", g.Len())
+		label := g.String()[strings.LastIndex(g.String(), "past") : g.Len()-1]
+		for range 3 {
+			g.printf("ld%s {%s}, [a+%d]; cvt.u64.u32 e, r0; add.u64 sum, sum, e; cvt.u64.u16 e, h0; xor.b64 e, e, d0; mad.lo.u64 sum, sum, 31, e;\n",
+				modifiers, strings.Join(regs, ","), g.number(0, 1, 2, 3, 9)*n*width/8)
+		}
+		g.printf("%s:\n", label)
+	} else if write {
 		g.printf("@p st%s [a], {%s};\n", modifiers, strings.Join(regs, ","))
 	} else {
 		g.printf("@p ld%s {%s}, [a];\n", modifiers, strings.Join(regs, ","))
@@ -100,7 +109,7 @@ func (g *traffic) statement() {
 
 func (g *traffic) kernel() string {
 	g.printf(`%s.entry k(.param .u64 out, .param .u64 mem) { .shared .align 16 .b8 s[%d]; .local .align 16 .b8 l[%[2]d];
-		.reg .b32 x, y, t, i, r<4>; .reg .b16 h<4>; .reg .b64 a, base, sum, d<4>; .reg .pred p;
+		.reg .b32 x, y, t, i, r<4>; .reg .b16 h<4>; .reg .b64 a, e, base, sum, d<4>; .reg .pred p;
 		mov.u32 x, %%tid.x; mov.u32 y, %%tid.y; mad.lo.u32 t, %%tid.z, %%ntid.y, y; mad.lo.u32 t, t, %%ntid.x, x; mov.u64 sum, 0;
 		`, header, trafficBytes)
 	g.WriteString(map[string]string{"global": "ld.param.u64 base, [mem];", "shared": "mov.u64 base, s;", "local": "mov.u64 base, l;"}[g.space])
@@ -133,12 +142,18 @@ func (g *traffic) run(d *device) (o outcome) {
 	}
 	d.spanBytes = g.spanBytes
 	l := d.keepLedger()
-	d.checks, l.unwritten = block.All, mem+1031
+	d.checks, l.unwritten, d.options.Metered = block.All, mem+1031, g.metered
+	d.options.Allocation = func(uint64) (lo, hi uint64, exclusive bool) { return mem, mem + trafficBytes, g.tidy }
 	if g.unwatched {
 		d.checks, d.options.Watcher, l.touches = 0, nil, nil
 	}
 	o.err = d.Launch(corpus.Launch{Kernel: "k", Grid: line(2), Block: g.block, Args: [][]byte{pointer(out), pointer(mem)}})
 	o.sums, o.memory, o.findings, o.touches = d.bytes(out), d.bytes(mem), describe(d.findings), l.touches
+	for each := range o.touches {
+		if !g.metered {
+			o.touches[each] = 1
+		}
+	}
 	for _, r := range d.reads {
 		o.findings = append(o.findings, fmt.Sprint(r.Access, r.Location))
 	}
@@ -153,6 +168,7 @@ func TestShortCutsChangeNoResultAndNoFinding(t *testing.T) {
 		g := &traffic{generator: generator{Rand: rand.New(rand.NewPCG(seed, 1))}}
 		g.block, g.space, g.tidy = blocks[g.IntN(len(blocks))], g.pick("global", "global", "shared", "shared", "shared", "shared", "local"), g.IntN(2) == 0
 		g.spanBytes = uint64(g.number(1<<20, 1<<20, 1024, 64))
+		g.metered = seed%5 == 0
 		source := g.kernel()
 		want, d := g.run(newPlainDevice(t, source)), newDevice(t, source)
 		d.options.Portable = seed%3 == 0

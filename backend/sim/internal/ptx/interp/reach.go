@@ -17,34 +17,47 @@ import (
 
 // addressAt returns the address that one lane gives to an op.
 func (b *block) addressAt(o *op, lane int) uint64 {
-	v := &b.regs[o.Src[0]]
+	v := b.addresses(o)
 	return (b.lane(v, lane) + o.Offset) & classOnes[v.class]
 }
 
-// reach checks one lane's access, and returns its region and its offset there.
-func (b *block) reach(a *access, o *op, lane int, addr uint64) (*region, uint64, error) {
-	space := a.space
+func (b *block) addresses(o *op) *value {
+	if b.probe.on {
+		return &b.probe.address
+	}
+	return &b.regs[o.Src[0]]
+}
+
+// regionAt returns the region that an address is meant for, and the address within its space.
+func (b *block) regionAt(space syntax.Space, addr uint64, write bool, line int32) (*region, uint64) {
 	if space == syntax.Generic {
 		space, addr = ir.SpaceOf(addr)
 	}
-	var r *region
 	switch space {
 	case syntax.Shared:
-		addr &= math.MaxUint32
-		if r = &b.shared; int(addr>>ir.RankShift) != b.rank && int(addr>>ir.RankShift) < len(b.cluster.blocks) {
-			r = &b.cluster.blocks[addr>>ir.RankShift].shared
+		if addr &= math.MaxUint32; int(addr>>ir.RankShift) < len(b.cluster.blocks) {
+			return &b.cluster.blocks[addr>>ir.RankShift].shared, addr
 		}
+		return &b.shared, addr
 	case syntax.Local:
-		r = b.localMemory(b.frame.top)
+		return b.localMemory(b.frame.top), addr
 	case syntax.Param:
-		r = &b.run.params
-	default:
-		r = b.worker.span(addr, a.write, int(o.Line))
+		return &b.run.params, addr
 	}
+	return b.worker.span(addr, write, int(line)), addr
+}
+
+// reach checks one lane's access, and returns its region and its offset there.
+func (b *block) reach(a *access, o *op, lane int, given uint64) (*region, uint64, error) {
+	r, addr := b.regionAt(a.space, given, a.write, o.Line)
 	offset := addr - r.base
 	if offset < r.size && a.size <= r.size-offset && addr&(a.align-1) == 0 && (r.writable || !a.write) &&
-		(!a.atomic || space < syntax.Local) || b.overhangs(a, o, lane, r, offset) {
+		(!a.atomic || r.space < syntax.Local) || b.overhangs(a, o, lane, r, offset) {
 		return r, offset, nil
+	}
+	space := a.space
+	if space == syntax.Generic {
+		space, _ = ir.SpaceOf(given)
 	}
 	return nil, 0, b.accessFault(a, o, lane, r, watch.Access{Space: space, Address: addr, Size: int(a.size), Write: a.write})
 }
@@ -102,7 +115,11 @@ func (w *worker) fetchSpan(addr uint64, write bool) *region {
 		base, data = start, data[start-base:]
 	}
 	data = data[:min(uint64(len(data)), most-base%most)]
-	return &region{space: syntax.Global, base: base, size: uint64(len(data)), data: unsafe.Pointer(unsafe.SliceData(data)), writable: write, device: true, stale: stale, uses: w.run.usesAt(base)}
+	var exclusive bool
+	if l := &w.run.launch; write && l.Workers == 1 && l.Allocation != nil {
+		_, _, exclusive = l.Allocation(addr)
+	}
+	return &region{exclusive: exclusive, space: syntax.Global, base: base, size: uint64(len(data)), data: unsafe.Pointer(unsafe.SliceData(data)), writable: write, device: true, stale: stale, uses: w.run.usesAt(base)}
 }
 
 func (r *Run) askSpan(addr uint64, write bool) (base uint64, data []byte, stale *atomic.Bool, ok bool) {

@@ -16,6 +16,7 @@ type region struct {
 	data       unsafe.Pointer
 	stride     int // from one thread's copy to the next, in local memory
 	writable   bool
+	exclusive  bool     // no other goroutine uses it
 	device     bool     // it is one of the environment's spans
 	uses       ir.Uses  // how the launch may use it, if it is global and the sinks want to know
 	offsets    []uint32 // scratch space for a scattered access

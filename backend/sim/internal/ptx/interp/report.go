@@ -130,7 +130,7 @@ func (b *block) reportRows(a *access, o *op, addr *value, r *region, offset, byt
 
 // reportBatch reports a batch whose offsets are relative to its region.
 func (b *block) reportBatch(a *access, o *op, part *batch) {
-	e, addr := b.newAccess(a, o, part.region, part.lo, part.lanes), &b.regs[o.Src[0]]
+	e, addr := b.newAccess(a, o, part.region, part.lo, part.lanes), b.addresses(o)
 	if e.Offsets = part.offsets; !addr.varying && (part.region.space == syntax.Global || small(addr.DX) && small(addr.DY)) {
 		e.Affine = effect.AffineOffsets{Valid: true, First: int32(part.offsets[part.lanes.First()]), DX: int32(addr.DX), DY: int32(addr.DY)}
 	}
@@ -163,7 +163,17 @@ func (t thread) reportOne(a *access, r *region, offset, bytes int, data []byte) 
 }
 
 func (b *block) report(e *effect.Access, o *op) {
-	if traces := b.sink.Access(e); len(traces) > 0 {
-		b.trace(o, traces)
+	switch p := &b.probe; {
+	case p.replayed == o:
+		b.trace(o, p.traces)
+		p.traces = nil
+	case p.replayed != nil:
+	case p.on:
+		p.traces = b.sink.Access(e)
+		p.tripped = p.tripped || len(p.traces) > 0
+	default:
+		if traces := b.sink.Access(e); len(traces) > 0 {
+			b.trace(o, traces)
+		}
 	}
 }

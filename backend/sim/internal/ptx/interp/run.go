@@ -117,7 +117,7 @@ func (r *Run) newWorker() *worker {
 	if r.launch.Counts != nil {
 		w.counts = r.launch.Counts(len(r.workers))
 	}
-	if r.launch.phased() {
+	if r.launch.Phased() {
 		w.addPhases()
 	}
 	return w
@@ -126,7 +126,9 @@ func (r *Run) newWorker() *worker {
 func (w *worker) work() {
 	r := w.run
 	w.steps, w.instructions, w.clock, w.worked = 0, 0, r.clock, false
-	w.spans.reset()
+	if w.spans.reset(); w.fusing != nil {
+		w.fusing.Forget()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var c *cluster
@@ -221,7 +223,7 @@ func (r *Run) start() *cluster {
 		c = &cluster{run: r}
 	}
 	if c.index = r.next; r.shuffler != nil {
-		c.index = r.nextCluster(r.next)
+		c.index = r.shuffler.Cluster(r.next, r.total, r.capacity)
 	}
 	c.end, c.fresh = c.index+n, true
 	r.next, r.resident = r.next+n, r.resident+1

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
@@ -59,7 +60,7 @@ func (t *transfer) scattered(b *block, o *op) bool {
 		b.laps.WroteGlobal, b.cluster.acted = true, true
 		return true
 	}
-	if t.packing == asIs {
+	if t.packing == scalar.AsIs {
 		v := b.target(o.Dst[0])
 		vector.Collect(b.start(v), pointers, lanes, size)
 		b.settle(o.Dst[0], v)

@@ -29,9 +29,8 @@ type wiring struct {
 	key uint32 // of the uniform operands that it was made for, or 0
 }
 
-// imageVisit is the operands of an image instruction, for one lane and for its warp.
+// imageVisit is the operands of an image instruction.
 type imageVisit struct {
-	imaging.Visit
+	imaging.Warp
 	sources [imaging.MaxSources + 1]warpValues
-	results [imaging.MaxResults]warpValues
 }

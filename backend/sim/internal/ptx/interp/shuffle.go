@@ -2,48 +2,15 @@ package interp
 
 import (
 	"math/bits"
-	"math/rand/v2"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 )
 
 // A card starts blocks and runs warps in any order. With [Launch.Shuffle] so does the interpreter.
 
-// shuffler draws the orders of one run.
-type shuffler struct {
-	*rand.Rand
-	window []int // the clusters that are next to start
-	turns  int   // how many more times a block's warps go one by one
-}
-
-const (
-	// Blocks are shuffled among those that can be resident together, so that one may still wait for earlier ones.
-	mostShuffled = 128
-	// A warp by itself is slower than its block, so after so many chances only a few are taken.
-	firstTurns, laterTurns = 1 << 12, 16
-)
-
-// nextCluster returns which one starts as the nth.
-func (r *Run) nextCluster(n int) int {
-	s := r.shuffler
-	if len(s.window) == 0 {
-		for _, i := range s.Perm(min(r.total-n, r.capacity, mostShuffled)) {
-			s.window = append(s.window, n+i)
-		}
-	}
-	next := s.window[0]
-	s.window = s.window[1:]
-	return next
-}
-
 // shuffles reports whether the block's warps are to go one by one now. The phases of a launch need them together.
 func (b *block) shuffles() bool {
-	s := b.run.shuffler
-	if b.hi-b.lo == 1 || b.phases != nil {
-		return false
-	}
-	s.turns--
-	return s.turns >= 0 || s.IntN(laterTurns) == 0
+	return b.hi-b.lo > 1 && b.phases == nil && b.run.shuffler.Parts()
 }
 
 // holdWarps lets each warp of a new block run for as long as it can, unless they must

@@ -2,17 +2,30 @@ package interp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"math"
-	"math/rand/v2"
 
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
-	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 	"github.com/cutwin/cutwin/cu"
 )
+
+// What a launch is, and what it runs in.
+type (
+	Launch      = launch.Launch
+	Environment = launch.Environment
+	Images      = launch.Images
+)
+
+// maxSharedBytes bounds a block's shared memory. A card's own limit is the caller's to check.
+const maxSharedBytes = 1 << 20
+
+// ErrInvalidLaunch is matched by the error for a Launch that the kernel cannot take.
+var ErrInvalidLaunch = errors.New("invalid launch")
 
 const blocksPerSM = 32
 
@@ -29,7 +42,7 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 	l.Cluster, l.StepLimit, l.StackLimit = cmp.Or(l.Cluster, k.RequiredCluster), cmp.Or(l.StepLimit, math.MaxInt64), cmp.Or(l.StackLimit, 1024)
 	l.Workers, l.SMCount = max(l.Workers, 1), max(l.SMCount, 1)
 	if l.Images == nil {
-		l.Images = func() Images { return noImages{} }
+		l.Images = func() Images { return launch.NoImages{} }
 	}
 	shape := ir.Shape{Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, DynamicShared: l.DynamicShared, ParamBytes: len(l.Params)}
 	if err := k.Check(&shape, maxSharedBytes); err != nil {
@@ -41,21 +54,21 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 		instance: in, kernel: k, plan: p, functions: bind(k), env: env, launch: l, loopSet: loopSet(bit(l.Portable)), seed: maphash.MakeSeed(),
 		clusterSize: size, clusters: cu.Dim3{X: l.Grid.X / size.X, Y: l.Grid.Y / size.Y, Z: l.Grid.Z / size.Z},
 		sharedBytes: ir.ReservedShared + p.Resources.SharedBytes, params: newRegion(syntax.Param, 0, k.ParamBytes),
-		clock: l.Clock,
+		clock: l.Clock, heat: 4 + fuse.Hot*int(bit(l.Eager)),
 	}
 	copy(r.params.slice(0, k.ParamBytes), l.Params)
 	r.params.writable, r.launch.Params = false, nil
 	if l.DynamicShared > 0 {
 		r.sharedBytes = p.DynamicOffset + l.DynamicShared
 	}
-	r.numberThreads()
+	r.xs, r.ys, r.everyone = l.Threads()
 	r.total = r.clusters.Count()
 	r.capacity = max(l.SMCount*min(ir.WarpsPerSM/len(r.everyone), blocksPerSM)/size.Count(), 1)
 	if l.Cooperative {
 		r.capacity, r.workspace = r.total, newRegion(syntax.Global, ir.WorkspaceWindow, 64)
 	}
 	if l.Shuffle != 0 {
-		r.shuffler, r.launch.Workers = &shuffler{Rand: rand.New(rand.NewPCG(l.Shuffle, l.GridID)), turns: firstTurns}, 1
+		r.shuffler, r.launch.Workers = l.NewShuffler(), 1
 	}
 	if l.Sinks != nil {
 		r.findTargets()
@@ -63,27 +76,3 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 	}
 	return r, nil
 }
-
-// numberThreads fills the tables that give each lane its place in the block.
-func (r *Run) numberThreads() {
-	size := r.launch.Block
-	warps := (size.Count() + warpSize - 1) / warpSize
-	lanes := warps * warpSize
-	table := make([]uint32, 2*lanes+warps)
-	r.xs, r.ys, r.everyone = table[:lanes], table[lanes:2*lanes], table[2*lanes:]
-	var x, y uint32
-	for lane := range size.Count() {
-		r.xs[lane], r.ys[lane] = x, y
-		if x++; int(x) == size.X {
-			x, y = 0, (y+1)%uint32(size.Y)
-		}
-	}
-	r.everyone.Fill(math.MaxUint32)
-	r.everyone[warps-1] >>= lanes - size.Count()
-}
-
-type noImages struct{}
-
-func (noImages) Texture(uint64) *texture.Texture        { return nil }
-func (noImages) Surface(uint64) *texture.Surface        { return nil }
-func (noImages) Unmapped(uint64, effect.Location, bool) {}

@@ -11,6 +11,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/flow"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
@@ -30,7 +31,7 @@ type Run struct {
 	launch    Launch
 	loopSet   loopSet
 	seed      maphash.Seed
-	shuffler  *shuffler // nil unless the launch is shuffled
+	shuffler  *launch.Shuffler // nil unless the launch is shuffled
 
 	interrupted atomic.Bool
 	triggers    triggers
@@ -45,6 +46,7 @@ type Run struct {
 	targets               []target
 	anywhere              ir.Uses // through pointers that lead to no target
 	pollsShared           bool
+	heat                  int // what one run of some ops counts towards compiling them, besides its warps
 
 	workers                   []*worker
 	clock                     uint64
@@ -85,6 +87,7 @@ type worker struct {
 	paths         ir.Paths
 
 	// Scratch space for one op at a time.
+	fusing       *fusing
 	rows         vector.Rows
 	window       vector.Window
 	found        []*group
@@ -156,6 +159,7 @@ type block struct {
 	loopSet loopSet
 	loops   *vector.Set
 	plain   bool
+	fuses   bool // it may run traces
 	watched bool // someone is told of its accesses
 	warps   int
 	xs, ys  []uint32             // each lane's tid.x and tid.y
@@ -206,6 +210,7 @@ type block struct {
 	party        mask // the threads that take part in a warp-wide op
 
 	batch         batch
+	probe         probe
 	pending, hits mask
 	guard         mask
 	keeps         [2]flow.Set // room for keep: the scheduler's, and guarded's

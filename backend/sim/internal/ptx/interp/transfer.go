@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
@@ -19,7 +20,7 @@ func newTransfer(x *ir.Transfer) *transfer {
 	for _, width := range t.widths {
 		t.movers = append(t.movers, t.element.Mover(ir.ClassOf(int(width)), x.Write))
 	}
-	t.packing = packingOf(t.element, t.widths, x.Write)
+	t.packing = scalar.PackingOf(t.element, t.widths, x.Write)
 	return t
 }
 
@@ -50,7 +51,7 @@ func (t *transfer) move(b *block, o *op) error {
 			}
 			t.once(b, o, r, r.at(offset))
 			return nil
-		case t.strong && r.space == syntax.Global, t.packing == unpackable:
+		case t.strong && r.space == syntax.Global, t.packing == scalar.Unpackable:
 		case t.dense(b, o, addr.Value, r, offset):
 			if t.strong && !t.access.write {
 				b.noteStrongLoad(r, r.at(offset))
@@ -58,7 +59,7 @@ func (t *transfer) move(b *block, o *op) error {
 			return nil
 		}
 	}
-	if !t.strong && t.packing != unpackable && !b.plain && b.scatters(&t.access, o) && t.scattered(b, o) {
+	if !t.strong && t.packing != scalar.Unpackable && !b.plain && b.scatters(&t.access, o) && t.scattered(b, o) {
 		return nil
 	}
 	if t.access.write {

@@ -51,6 +51,10 @@ func (b *block) blame(a *access, o *op, lane int, addr uint64) bool {
 	if unwritten == 0 {
 		return false
 	}
+	if b.probe.on {
+		b.probe.tripped = true
+		return true
+	}
 	x := taint.Value{From: b.origin(o, lane, addr, size)}
 	if unwritten|o.site.Unread != uint16(taint.Ones(size)) {
 		x.Flags = taint.Partial

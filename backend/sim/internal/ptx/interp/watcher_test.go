@@ -63,7 +63,7 @@ type touch struct {
 
 func (d *device) keepLedger() *ledger {
 	l := &ledger{device: d, touches: make(map[touch]int)}
-	d.options.Watcher = l
+	d.options.Watcher, d.options.Metered = l, true
 	return l
 }
 

@@ -13,7 +13,7 @@ import (
 
 func newArith(mnemonic string, o alu.Op) *Arith {
 	words := strings.Split(mnemonic, ".")
-	a := &Arith{Op: o, Opcode: words[0], Mnemonic: mnemonic, Selects: words[0] == "selp", loose: words[0] == "cvt"}
+	a := &Arith{Op: o, Opcode: words[0], Mnemonic: mnemonic, Spelling: mnemonic, Selects: words[0] == "selp", loose: words[0] == "cvt"}
 	a.fusible = fusibleOf(words)
 	a.Masks = a.Selects || words[0] == "and" || words[0] == "or"
 	stem := slices.DeleteFunc(words, func(word string) bool {
@@ -114,7 +114,7 @@ func (a *Arith) lower(l *lowerer, operands []syntax.Operand) {
 	}
 	switch {
 	case !exact || d.width != a.Dst.Bits():
-		a = &Arith{Op: a.Resized(d.width), Opcode: a.Opcode}
+		a = &Arith{Op: a.Resized(d.width), Opcode: a.Opcode, Spelling: a.Spelling, Width: d.width}
 	case len(dst) > 1:
 		a = &Arith{Op: a.Op, Opcode: a.Opcode}
 	}

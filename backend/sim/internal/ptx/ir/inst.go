@@ -53,6 +53,8 @@ type Arith struct {
 	alu.Op
 	Opcode   string // empty for what no instruction spells
 	Mnemonic string // as package vector knows it; empty if only Eval is exact
+	Spelling string // that, even if its registers are wider than its types
+	Width    int    // of its result's register, if they are
 	Rule     affine.Rule
 	Selects  bool // it is selp
 	Masks    bool // one source can make another irrelevant

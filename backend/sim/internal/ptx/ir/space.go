@@ -7,6 +7,9 @@ const MaxAccess = 16
 
 const warpSize = 32
 
+// Device is the last of the spaces that are, or may be, device memory.
+const Device = syntax.Shared - 1
+
 // Generic addresses below 1<<WindowShift are device addresses, of .global and
 // .const alike. Each other space has a window above them.
 const (

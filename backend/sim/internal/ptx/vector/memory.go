@@ -57,24 +57,6 @@ func Scatter[M Integer, R uint32 | uint64](lanes, mem unsafe.Pointer, offsets, m
 	}
 }
 
-// Accumulate is a Scatter of 32 bits that adds to what is there, not atomically.
-func Accumulate(lanes, mem unsafe.Pointer, offsets, mask []uint32) {
-	all := view[uint32](lanes, len(mask))
-	for w, m := range mask {
-		in, at := (*[Warp]uint32)(all[w*Warp:]), (*[Warp]uint32)(offsets[w*Warp:])
-		if m == allLanes {
-			for i, offset := range at {
-				*(*uint32)(unsafe.Add(mem, offset)) += in[i]
-			}
-			continue
-		}
-		for ; m != 0; m &= m - 1 {
-			i := bits.TrailingZeros32(m) % Warp
-			*(*uint32)(unsafe.Add(mem, at[i])) += in[i]
-		}
-	}
-}
-
 // Copy copies n bytes.
 //
 //go:norace
@@ -196,3 +178,5 @@ func moveRecords[T any](records ptr, pointers []ptr, mask []uint32, store bool) 
 		}
 	}
 }
+
+func lowest(m uint32) int { return bits.TrailingZeros32(m) & (Warp - 1) }

@@ -200,6 +200,14 @@ func (l *Level) at(x, y, z int, write bool) []byte {
 	return nil
 }
 
+// Whole returns the memory of the array's layout, if that is one piece of under 2 GiB, all mapped and in reach.
+func (l *Level) Whole() *Window {
+	if a := l.array; a.sparse == nil && a.whole != nil && a.whole.size < 1<<31 && !a.PastReach() {
+		return a.whole
+	}
+	return nil
+}
+
 // InReach reports whether a texture unit reads the place. See [Array.PastReach].
 func (l *Level) InReach(x, y, z int) bool {
 	return !l.array.PastReach() || l.Offset(x, y, z) < SampleReach

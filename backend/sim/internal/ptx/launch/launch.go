@@ -1,7 +1,7 @@
-package interp
+// Package launch describes one run of a kernel, and the device around it, to whatever runs it.
+package launch
 
 import (
-	"errors"
 	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
@@ -30,12 +30,6 @@ type Environment interface {
 	Print(text []byte)
 }
 
-// maxSharedBytes bounds a block's shared memory. A card's own limit is the caller's to check.
-const maxSharedBytes = 1 << 20
-
-// ErrInvalidLaunch is matched by the error for a Launch that the kernel cannot take.
-var ErrInvalidLaunch = errors.New("invalid launch")
-
 // Launch describes one run of a kernel.
 type Launch struct {
 	Grid, Block   cu.Dim3
@@ -55,7 +49,9 @@ type Launch struct {
 	GridID     uint64 // %gridid
 	Clock      uint64 // what %clock64 and %globaltimer start from
 	Shuffle    uint64 // if not zero, the seed of the order of blocks and warps; it allows one worker
-	Portable   bool   // forgo AVX2
+	Portable   bool   // forgo AVX2, and so machine code
+	Eager      bool   // make machine code at once, and not only for what is hot
+	Metered    bool   // the Recorder counts, and so must hear of each access exactly once
 
 	// ReadSpan, if set, takes the place of [Environment.Span] for reads. If stale is not
 	// nil, data only stands in for the memory, until stale becomes true.
@@ -67,6 +63,10 @@ type Launch struct {
 	// Extent returns the bounds of all the memory that a pointer to an address may be meant for.
 	// If it is nil, the sinks are not told of global memory.
 	Extent func(addr uint64) (lo, hi uint64, ok bool)
+
+	// Allocation returns the bounds of the one at an address, and whether only the workers can use it during a Step.
+	// If it is nil, each span is one, which others can use.
+	Allocation func(addr uint64) (lo, hi uint64, exclusive bool)
 
 	// Counts, if set, is called once for each worker, by the caller of Step.
 	Counts func(worker int) ir.Counts
@@ -85,4 +85,21 @@ type Images interface {
 	// Unmapped says that an instruction with no residency predicate has touched a
 	// texel that is not mapped. It is called once in a launch for each such instruction.
 	Unmapped(handle uint64, at effect.Location, write bool)
+}
+
+// NoImages is Images with no objects.
+type NoImages struct{}
+
+// Texture implements [Images].
+func (NoImages) Texture(uint64) *texture.Texture { return nil }
+
+// Surface implements [Images].
+func (NoImages) Surface(uint64) *texture.Surface { return nil }
+
+// Unmapped implements [Images].
+func (NoImages) Unmapped(uint64, effect.Location, bool) {}
+
+// Phased reports whether the launch tells its phases apart.
+func (l *Launch) Phased() bool {
+	return l.Watcher != nil && (l.Phases[watch.Prologue] != nil || l.Phases[watch.Epilogue] != nil)
 }

@@ -1,0 +1,308 @@
+package interp
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/avx"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+)
+
+// fusing is a worker's room for running traces.
+type fusing struct {
+	fuse.State
+	fuse.Hints[*region]
+	regions [fuse.MaxGroups]*region // by group; nil for one with several
+	results [ir.ClassCount][]*value
+	offsets []uint32 // by group and lane
+}
+
+// probe is how far the checks have heard of a trace's loads. One that gives them reason to follow its value is run again by the interpreter.
+type probe struct {
+	on, tripped bool
+	address     value
+	replayed    *op // while that happens, the load
+	traces      []effect.Trace
+}
+
+// runFused is interpret for the first ops of a basic block, by traces where it can.
+func (b *block) runFused(bb *basicBlock, end int) error {
+	ops := bb.ops[:end]
+	if bb.fused == nil || !b.fuses || b.taints != nil || b.parked {
+		return b.interpret(ops)
+	}
+	for at, next := 0, bb.fused.First; ; {
+		if next >= end {
+			return b.interpret(ops[at:])
+		}
+		if at < next {
+			if err := b.dispatch(ops[at:next]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case b.rest != nil:
+			b.rest = ops[next-len(b.rest):]
+			return nil
+		case b.taints != nil:
+			return b.follow(ops[next:])
+		case next > 0 && b.suspend(ops[next:]):
+			return nil
+		}
+		var err error
+		if at, next, err = b.tryTraces(bb, next); err != nil {
+			return err
+		}
+		if b.taints != nil {
+			return b.follow(ops[at:])
+		}
+	}
+}
+
+// tryTraces runs some ops from one on. It returns the first that it has not run, and where to try again.
+func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
+	f := b.worker.fusing
+	if f == nil {
+		f = new(fusing)
+		b.worker.fusing = f
+	}
+	f.Shape.Cover(b.extent, b.run.launch.Block.Z > 1, b.xs, b.ys, b.first, b.last)
+	for {
+		for _, t := range bb.fused.Traces(at) {
+			switch {
+			case t.Watched != b.watched || !b.feed(f, t):
+			case t.Idle():
+				return at, t.Next, nil
+			case t.Prepare(&f.State, bb.Ops, b):
+				end, err = b.runTrace(f, bb, at, t)
+				return end, t.Next, err
+			}
+		}
+		if !bb.fused.Warm(at, b.run.heat+b.hi-b.lo) || !bb.fused.Compile(at, f.Shape, b.watched, b) {
+			return at, bb.fused.Skip(at), nil
+		}
+	}
+}
+
+// feed gives a trace its inputs, if they are of the kinds that it is for.
+func (b *block) feed(f *fusing, t *fuse.Trace) bool {
+	f.Fit(t)
+	for _, in := range t.Inputs {
+		switch v := &b.regs[in.Reg]; {
+		case v.varying != in.Varying:
+			return false
+		case t.Idle():
+		case v.varying:
+			f.Frame.Point(avx.Arg(in.At), unsafe.Pointer(unsafe.SliceData(v.lanes)))
+		default:
+			f.Values[in.At] = v.Value
+		}
+	}
+	return true
+}
+
+// Register implements [fuse.Machine].
+func (b *block) Register(r ir.Reg) (affine.Value, bool) { return b.regs[r].Value, b.regs[r].varying }
+
+// Reach implements [fuse.Machine].
+func (b *block) Reach(group int, o *ir.Op, addr, n uint64) unsafe.Pointer {
+	r, addr := b.regionAt(o.Inst.(*ir.Transfer).Space, addr, false, o.Line)
+	if offset := addr - r.base; offset < r.size && n <= r.size-offset && r.stride == 0 {
+		b.worker.fusing.regions[group] = r
+		return r.at(offset)
+	}
+	return nil
+}
+
+// runTrace returns the first op that it has not run.
+func (b *block) runTrace(f *fusing, bb *basicBlock, at int, t *fuse.Trace) (end int, err error) {
+	var hints *fuse.Hint[*region]
+	if t.Gathers {
+		if hints = f.Of(t); !b.aim(f, t, hints) {
+			return b.learn(bb, at, t, hints)
+		}
+	}
+	var used [ir.ClassCount]int
+	for _, out := range t.Outputs {
+		if class := b.regs[out.Reg].class; out.Varying {
+			if used[class] == len(f.results[class]) {
+				f.results[class] = append(f.results[class], &value{class: class, varying: true})
+			}
+			f.Frame.Point(avx.Arg(out.At), unsafe.Pointer(&b.storage(f.results[class][used[class]])[0]))
+			used[class]++
+		}
+	}
+	if !t.Run(&f.State, b.active, b.xs, b.ys, b.first, b.last) {
+		return b.learn(bb, at, t, f.Of(t))
+	}
+	if hints != nil {
+		hints.Served()
+	}
+	if b.watched && len(t.Loads) > 0 {
+		if load := b.tellLoads(f, bb, t); load >= 0 {
+			b.probe.replayed = &bb.ops[load]
+			end, err = b.step(bb.ops, at, load+1, nil)
+			b.probe.replayed = nil
+			return end, err
+		}
+	}
+	clear(used[:])
+	for _, out := range t.Outputs {
+		if class := b.regs[out.Reg].class; out.Varying {
+			b.commit(out.Reg, f.results[class][used[class]])
+			used[class]++
+		} else {
+			b.setAffine(out.Reg, f.Values[out.At])
+		}
+	}
+	return t.End, nil
+}
+
+// step interprets ops one by one, with no interrupt, until one brings taints.
+func (b *block) step(ops []op, at, end int, before func(int)) (int, error) {
+	for ; at < end && b.taints == nil; at++ {
+		if before != nil {
+			before(at)
+		}
+		if err := b.dispatch(ops[at : at+1]); err != nil {
+			return at, err
+		}
+	}
+	return at, nil
+}
+
+// aim gives each of a trace's gathers the memory that it read last.
+func (b *block) aim(f *fusing, t *fuse.Trace, hints *fuse.Hint[*region]) bool {
+	lanes := len(b.xs)
+	if b.watched && len(f.offsets) < len(t.Groups)*lanes {
+		f.offsets = make([]uint32, len(t.Groups)*lanes)
+	}
+	for i := range t.Groups {
+		g, h := &t.Groups[i], &hints.Groups[i]
+		if !g.Gather {
+			continue
+		}
+		if f.regions[i] = nil; h.Space > ir.Device { // it is the block's own
+			r, _ := b.regionAt(h.Space, b.shared.base, false, 0)
+			f.regions[i], h.Window = r, fuse.Window{Base: h.Bias + r.base, Size: r.size, Data: r.data, Stacks: b.stackOffsets}
+		} else if len(h.Spans) == 1 {
+			f.regions[i] = h.Spans[0]
+		}
+		for _, r := range h.Spans {
+			if !r.current() {
+				return false
+			}
+		}
+		if !f.Aim(g, &h.Window) {
+			return false
+		}
+		if g.Offsets != 0 {
+			f.Frame.Point(g.Offsets, unsafe.Pointer(&f.offsets[i*lanes]))
+		}
+	}
+	return true
+}
+
+// learn interprets a trace that has failed, and notes where its gathers read.
+func (b *block) learn(bb *basicBlock, at int, t *fuse.Trace, hints *fuse.Hint[*region]) (int, error) {
+	group := 0
+	defer hints.Failed(bb.fused, at, t)
+	return b.step(bb.ops, at, t.End, func(i int) {
+		if group == len(t.Groups) || t.Groups[group].Op != i {
+			return
+		}
+		if g, o := &t.Groups[group], &bb.ops[i]; g.Gather {
+			lo, hi := uint64(math.MaxUint64), uint64(0)
+			for lane := range b.active.All() {
+				addr := b.lane(&b.regs[o.Src[0]], lane)
+				lo, hi = min(lo, addr+uint64(g.Lo)), max(hi, addr+uint64(g.Hi))
+			}
+			hints.Learn(group, g, lo, hi, b.run.launch.Allocation, func(addr uint64) (*region, fuse.Window, bool) {
+				r := b.worker.span(addr, false, int(o.Line))
+				return r, fuse.Window{Base: r.base, Size: r.size, Data: r.data}, r.device && !b.reports(&o.executor.(*transfer).access, r)
+			})
+		}
+		group++
+	})
+}
+
+// tellLoads tells the checks of a trace's loads. It stops at any whose value they want followed, and returns its op or else -1.
+func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
+	p, lanes := &b.probe, len(b.xs)
+	p.on, p.tripped, p.traces = true, false, nil
+	var suspects uint32 // by group
+	for _, l := range t.Loads {
+		g, o, r := &t.Groups[l.Group], &bb.ops[l.Op], f.regions[l.Group]
+		a := &o.executor.(*transfer).access
+		if p.address.class, p.address.varying = b.regs[o.Src[0]].class, g.Address < 0; g.Address >= 0 {
+			p.address.Value = f.Values[g.Address]
+		}
+		switch {
+		case !g.Gather:
+			b.tellAffine(a, o, r)
+		case g.Advice != fuse.Private:
+			part := &b.batch
+			*part = batch{r, nil, b.lo, b.active[b.lo:b.hi], f.offsets[l.Group*lanes:][b.lo*warpSize : b.hi*warpSize]}
+			if r == nil || r.device {
+				base := f.Of(t).Groups[l.Group].Base
+				if l.Leads && b.worker.recorder != nil && b.recordRuns(a, g, base, part) {
+					suspects |= 1 << l.Group
+				}
+				for lane := 0; suspects>>l.Group&1 != 0 && lane < len(part.offsets); lane++ {
+					if part.lanes.Has(lane) && b.blame(a, o, lane, base+uint64(part.offsets[lane])+uint64(l.Skip)) {
+						break
+					}
+				}
+			}
+			if r != nil && b.reports(a, r) {
+				b.reportBatch(a, o, b.moved(part, l.Skip))
+			}
+		}
+		if p.tripped {
+			p.on = false
+			return l.Op
+		}
+	}
+	p.on = false
+	return -1
+}
+
+func (b *block) recordRuns(a *access, g *fuse.Group, base uint64, part *batch) (suspect bool) {
+	offsets := b.activeOffsets(part)
+	for _, run := range g.Runs {
+		suspect = b.worker.recorder.Scatter(a.kind, base+uint64(run.Skip), offsets, run.Size) || suspect
+	}
+	return suspect
+}
+
+// moved adds to the offsets of a batch.
+func (b *block) moved(part *batch, by int32) *batch {
+	if n := len(part.lanes); by != 0 {
+		out := unsafe.Pointer(&b.offsets[0])
+		b.loops.Fill(out, uint64(by)<<32|uint64(by), 4*warpSize*n)
+		b.loops.Add32(out, out, unsafe.Pointer(&part.offsets[0]), nil, n)
+		part.offsets = b.offsets[:n*warpSize]
+	}
+	return part
+}
+
+// tellAffine is for a load that is in bounds, from the probe's address.
+func (b *block) tellAffine(a *access, o *op, r *region) {
+	if !r.device && !b.reports(a, r) {
+		return
+	}
+	addr := &b.probe.address
+	offset := (addr.At(b.firstX, b.firstY) + o.Offset - r.base) & math.MaxUint32
+	if rows, ok := b.rowsAt(a, addr.Value); ok {
+		b.recordRows(a, o, addr, r, offset, rows)
+		return
+	}
+	part, first := &b.batch, b.lo*warpSize
+	*part = batch{r, r.data, b.lo, b.active[b.lo:b.hi], b.offsets[:(b.hi-b.lo)*warpSize]}
+	base := offset - addr.DX*uint64(b.firstX) - addr.DY*uint64(b.firstY)
+	b.loops.Ramp32(unsafe.Pointer(&part.offsets[0]), unsafe.Pointer(&b.xs[first]), unsafe.Pointer(&b.ys[first]), base, addr.DX, addr.DY, b.hi-b.lo)
+	b.recordBatch(a, o, part)
+}
