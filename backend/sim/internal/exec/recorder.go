@@ -128,21 +128,45 @@ func (r *recorder) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count
 }
 
 // Scatter implements watch.Recorder.
-func (r *recorder) Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) (suspect bool) {
+func (r *recorder) Scatter(t effect.AccessKind, base uint64, offsets []uint32, lanes effect.Mask, size int) (suspect bool) {
+	all := shadow.Lanes{Offsets: offsets, Active: lanes, Size: size}
 	if r.meter != nil {
-		for _, offset := range offsets {
-			r.meter.Add(base+uint64(offset), size, 1)
+		for lo, hi := range all.Runs {
+			for ; lo < hi; lo += uint32(size) {
+				r.meter.Add(base+uint64(lo), size, 1)
+			}
 		}
 	}
 	f := r.at(base)
 	if f == nil || f.written == nil {
 		return false
 	}
-	f.sets[t].Scatter(int(base-f.base), offsets, size)
-	for i := 0; i < len(offsets) && !f.undefined.Empty(); i++ {
-		f.redefine(t, int(base-f.base)+int(offsets[i]), size, 0, 1)
+	origin := int(base - f.base)
+	if f.sets[t].Scatter(origin, &all); !f.undefined.Empty() {
+		for lo, hi := range all.Runs {
+			f.redefine(t, origin+int(lo), int(hi-lo), 0, 1)
+		}
 	}
-	return r.unwritten && reads(t) && !f.written.Full()
+	return r.unwritten && reads(t) && !f.written.Full() && (!f.undefined.Empty() || !f.covers(origin, &all))
+}
+
+// covers reports whether some lanes' bytes were written before the slice, or stored in it.
+func (f *accessSet) covers(origin int, lanes *shadow.Lanes) bool {
+	const ahead = 1 << 10 // neighbours mostly read on from here
+	var from, to int
+	for first, last := range lanes.Runs {
+		lo, hi := origin+int(first), origin+int(last)
+		if lo >= from && hi <= to {
+			continue
+		}
+		if from, to = lo, f.written.Gap(lo, hi+ahead); to < hi {
+			to = f.sets[effect.Store].Gap(to, hi+ahead)
+		}
+		if to < hi {
+			return false
+		}
+	}
+	return true
 }
 
 // flushAccesses moves a slice's accesses to a batch.

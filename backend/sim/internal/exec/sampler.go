@@ -5,6 +5,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture"
 )
 
@@ -68,7 +69,7 @@ func (s *sampler) watchAll(im *Image, t *texture.Texture) {
 	if r.Shadow.Initialized().Full() {
 		t.WatchAll(func(base int, offsets []uint32, n int) {
 			if len(offsets) > 0 {
-				s.tally.Of(r, effect.Load).Scatter(base, offsets, n)
+				s.tally.Of(r, effect.Load).Scatter(base, &shadow.Lanes{Offsets: offsets, Size: n})
 			}
 		})
 	}

@@ -102,41 +102,6 @@ func (s *Set) Add(lo, hi int) {
 	}
 }
 
-// Scatter adds size bytes at base plus each offset.
-func (s *Set) Scatter(base int, offsets []uint32, size int) {
-	const shortestRun = 16
-	ones, step := uint64(1)<<size-1, uint32(size)
-	for len(offsets) > 0 {
-		n := 1
-		for n < len(offsets) && offsets[n] == offsets[n-1]+step {
-			n++
-		}
-		if at := base + int(offsets[0]); n >= shortestRun {
-			s.Add(at, at+n*size)
-			offsets = offsets[n:]
-			continue
-		}
-		n = min(len(offsets), 2*shortestRun)
-		for _, offset := range offsets[:n] {
-			at := base + int(offset)
-			p := s.cached(at >> pageShift)
-			if p == nil || p.mask == nil || at&63+size > 64 {
-				s.addSmall(at, at+size)
-			} else if word, want := &p.mask.words[at>>6&(pageSize/64-1)], ones<<(at&63); want&^*word != 0 {
-				*word |= want
-			}
-		}
-		offsets = offsets[n:]
-	}
-}
-
-// addSmall is Add for a few bytes, which often are there already.
-func (s *Set) addSmall(lo, hi int) {
-	if p := s.cached(lo >> pageShift); p == nil || p.mask != nil || lo < p.lo || hi > p.hi {
-		s.Add(lo, hi)
-	}
-}
-
 // AddRows adds count rows of width bytes that start pitch apart.
 func (s *Set) AddRows(lo, width, pitch, count int) {
 	if width == pitch {

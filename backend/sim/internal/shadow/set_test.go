@@ -39,7 +39,7 @@ func TestSetHoldsExactlyWhatWasAdded(t *testing.T) {
 					offsets[i] = uint32(next)
 					mark(lo+next, each)
 				}
-				s.Scatter(lo, offsets, each)
+				s.Scatter(lo, &Lanes{Offsets: offsets, Size: each})
 			}
 		}
 		total := 0

@@ -22,6 +22,11 @@ type backlog struct {
 	// An access gets a footprint only once another might conflict with it.
 	footprints            [useCount][]footprint
 	bounded, boundedWords int
+
+	// path is where the accesses since the fence have led among the precedents, or nil if they have left those.
+	path           *precedent
+	root           precedent
+	precedentWords int
 }
 
 // use sorts accesses by what they can race with.
@@ -80,26 +85,31 @@ func (o *outline) split(words []uint32) (lanes effect.Mask, offsets, rest []uint
 	return words[:n], words[n:], words[n+n*warpSize:]
 }
 
-// add puts aside an access whose outline is the spare one, if it cannot race with itself or with those before it.
-func (l *backlog) add(c *effect.Cluster, o *outline, a *effect.Access) bool {
+// join is the reverse of split.
+func (o *outline) join(words []uint32, a *effect.Access) []uint32 {
+	if words = append(words, a.Lanes...); !o.Valid {
+		words = append(words, a.Offsets[:len(a.Lanes)*warpSize]...)
+	}
+	return words
+}
+
+// add puts aside an access whose outline is the spare one, if it is known or proves not to race with itself or with those before it.
+func (l *backlog) add(c *effect.Cluster, o *outline, a *effect.Access, known bool) bool {
 	const mostOthers, mostAccesses, mostWords = 64, 1 << 12, 1 << 18
 	u, others := useOf(o.first), 0
 	for _, other := range conflictingUses[u] {
 		others = max(others, l.counts[other])
 	}
-	if l.caughtUp || others > mostOthers || len(l.accesses) == mostAccesses || len(l.words) > mostWords {
+	if l.caughtUp || others > mostOthers && !known || len(l.accesses) == mostAccesses || len(l.words) > mostWords {
 		return false
 	}
-	bound := others > 0 || u == useStore
+	bound := !known && (others > 0 || u == useStore)
 	if bound && l.collides(c, o, a.Lanes) {
 		return false
 	}
 	l.accesses = l.accesses[:len(l.accesses)+1]
 	l.counts[u]++
-	if l.words = append(l.words, a.Lanes...); !o.Valid {
-		l.words = append(l.words, a.Offsets[:len(a.Lanes)*warpSize]...)
-	}
-	if bound {
+	if l.words = o.join(l.words, a); bound {
 		l.footprints[u] = l.footprints[u][:len(l.footprints[u])+1]
 		l.bounded, l.boundedWords = len(l.accesses), len(l.words)
 	}

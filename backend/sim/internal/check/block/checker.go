@@ -38,9 +38,10 @@ type checker struct {
 	maps  map[uint64]editedMap // by address
 	early *effect.Instruction  // the last wgmma whose result was used too soon
 
-	access  *effect.Access   // the one being checked
-	traces  []effect.Trace   // of that
-	offsets [warpSize]uint32 // scratch space
+	access    *effect.Access   // the one being checked
+	contended bool             // it has met an access of another thread that it would race with, but for order or values
+	traces    []effect.Trace   // of that
+	offsets   [warpSize]uint32 // scratch space
 }
 
 // origin is an instruction that has touched shared memory.

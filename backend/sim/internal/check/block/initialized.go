@@ -83,8 +83,11 @@ func (w *initialized) addLanes(m uint32, offsets *[warpSize]uint32, skip uint32,
 		for ; m != 0 && (offsets[effect.Lowest(m)]+skip)>>6 == index; m &= m - 1 {
 			want |= ones << ((offsets[effect.Lowest(m)] + skip) & 63)
 		}
-		if want &^= w.bits[index]; want != 0 {
-			w.bits[index], w.missing = w.bits[index]|want, w.missing-bits.OnesCount64(want)
-		}
+		w.mark(index, want&^w.bits[index])
 	}
+}
+
+// mark sets some bits of a word that lacks them.
+func (w *initialized) mark(index uint32, missing uint64) {
+	w.bits[index], w.missing = w.bits[index]|missing, w.missing-bits.OnesCount64(missing)
 }

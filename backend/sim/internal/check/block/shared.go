@@ -69,24 +69,39 @@ func (k *checker) Access(a *effect.Access) (traces []effect.Trace) {
 	return traces
 }
 
-func (k *checker) accessShared(a *effect.Access) []effect.Trace {
+func (k *checker) accessShared(a *effect.Access) (traces []effect.Trace) {
 	s := &k.shadows[a.Owner]
 	s.fit(a.Size)
 	k.access = a
 	o := spare(&k.current().accesses)
-	o.Valid, o.First, o.DX, o.DY = a.Affine.Valid, a.Affine.First, a.Affine.DX, a.Affine.DY
+	if o.Valid, o.First, o.DX, o.DY = a.Affine.Valid, a.Affine.First, a.Affine.DX, a.Affine.DY; !o.Valid {
+		o.AffineOffsets = effect.AffineOffsets{}
+	}
 	o.first, o.size, o.warp, o.warps = k.stamp(a), int32(a.Size*a.Count), uint8(a.Warp), uint8(len(a.Lanes))
 	if a.Owner != a.Rank {
 		k.visitGuest(a, o.first)
 	}
-	known := s.initialized.missing == 0 || k.noteWhole(a, o, &s.initialized)
-	postponed := !a.Async && k.backlog.add(k.cluster, o, a)
+	l := &k.backlog
+	if k.contended = false; a.Async || a.Count != 1 {
+		l.path = nil
+	}
+	before, same := l.path, l.path.follow(o, a)
+	known := s.initialized.missing == 0 || k.noteWhole(a, o, &s.initialized, same)
+	postponed := !a.Async && l.add(k.cluster, o, a, same != nil)
 	if !postponed {
 		k.catchUp()
-	} else if known && len(k.disputes.at) == 0 && !k.cluster.AsyncProxy {
-		return nil
 	}
+	if !postponed || !known || len(k.disputes.at) > 0 || k.cluster.AsyncProxy {
+		traces = k.accessLanes(a, o, known, postponed)
+	}
+	if l.path = same; same == nil && !k.contended {
+		l.path = l.extend(before, o, a)
+	}
+	return traces
+}
 
+func (k *checker) accessLanes(a *effect.Access, o *outline, known, postponed bool) []effect.Trace {
+	s := &k.shadows[a.Owner]
 	k.traces = k.traces[:0]
 	for i, offsets := range o.warpsOf(k.cluster, a.Lanes, a.Offsets, &k.offsets) {
 		me, m := o.first+stamp((a.Warp+i)*warpSize), a.Lanes[i]
@@ -131,10 +146,12 @@ func (k *checker) stamp(a *effect.Access) stamp {
 func writes(a *effect.Access) bool { return a.Kind != effect.Load && a.Kind != effect.StrongLoad }
 
 // noteWhole keeps the initialized bits with no look at each lane, and reports whether it could.
-func (k *checker) noteWhole(a *effect.Access, o *outline, w *initialized) bool {
+func (k *checker) noteWhole(a *effect.Access, o *outline, w *initialized, same *precedent) bool {
 	switch {
 	case k.cluster.Plain:
 		return false
+	case same != nil && (a.Kind == effect.Store || !writes(a)) && a.Rows.Count != 1:
+		return same.note(k, w, writes(a))
 	case a.Rows.Count > 0 && writes(a):
 		return w.noteRows(a.Rows, true)
 	}

@@ -63,6 +63,7 @@ func (k *checker) visitOthers(cells []cell, shift int, first stamp, m uint32, of
 // contendStore is for a plain store to a cell that other threads have used lately.
 func (k *checker) contendStore(c *cell, me stamp, offset, skip uint32) {
 	old := c.store
+	k.contended = true
 	unordered := !k.before(old, me)
 	if several := old >= at(k.floor) && old&stampKind == severalStore; (unordered || several) && k.sameValue(old, me, offset, skip) {
 		c.store = me&^stampKind | severalStore
@@ -77,10 +78,12 @@ func (k *checker) contendStore(c *cell, me stamp, offset, skip uint32) {
 // contend reports a race if an earlier access is not ordered before this one.
 // Unless kinds is 0, the earlier access must be of one of them.
 func (k *checker) contend(other, kinds, me stamp, offset, skip uint32) {
-	if kinds != 0 && other&kinds == 0 || k.before(other, me) {
+	if kinds != 0 && other&kinds == 0 {
 		return
 	}
-	k.race(other, me, offset, skip)
+	if k.contended = true; !k.before(other, me) {
+		k.race(other, me, offset, skip)
+	}
 }
 
 // sameValue reports whether a lane of the store being checked leaves a granule as an earlier store did.
@@ -105,6 +108,9 @@ func (k *checker) current() *backlog {
 	if l.floor != k.floor {
 		l.floor, l.caughtUp = k.floor, k.flying > 0 || k.cluster.Plain || len(k.shadows) > 1
 		l.clear()
+		if l.path = &l.root; l.caughtUp || k.cluster.AsyncProxy {
+			l.path = nil
+		}
 	}
 	return l
 }
@@ -112,7 +118,7 @@ func (k *checker) current() *backlog {
 // catchUp gives the cells the history that was put aside.
 func (k *checker) catchUp() {
 	l := k.current()
-	if l.caughtUp {
+	if l.path = nil; l.caughtUp {
 		return
 	}
 	l.caughtUp = true

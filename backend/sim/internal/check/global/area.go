@@ -29,7 +29,7 @@ func newArea(a *effect.Access) *area {
 	const leastRoom = 1 << 12
 	size := len(a.Global.Bytes)
 	r := &area{address: a.Global.Address, filter: newFilter(size, a.Size), history: history{size: size}}
-	r.room.Store(int64(2*size + leastRoom))
+	r.room.Store(int64(3*size + leastRoom))
 	return r
 }
 
@@ -39,20 +39,30 @@ type log struct {
 	owner   *Checker
 	entries []entry
 	words   []uint32 // each entry's lanes, and then their offsets unless it is affine
+
+	// older finds, by their lead, those of one block's entries up to indexed that are no longer recent.
+	older   map[uint64]int
+	indexed int
+	block   uint64
+	offsets []uint32 // room for those of an entry that is in rows
 }
 
 // entry is one instruction's access.
 type entry struct {
-	first       mark // that of the block's lane 0
-	affine      effect.AffineOffsets
-	at          uint32 // in words
+	first  mark // that of the block's lane 0
+	affine effect.AffineOffsets
+	at     uint32 // in words
+	offset uint32 // of its first lane
+	lane   uint16
+	// inRows says that it has only one offset for each eight lanes, whose records follow each other.
+	inRows      bool
 	count       uint16
 	size        uint8
 	warp, warps uint8
 }
 
 const (
-	entryBytes = 40
+	entryBytes = 48
 	// sparseCost makes the log give way soon where its entries have few lanes, and a history would be smaller.
 	sparseCost = 16
 )
@@ -61,25 +71,79 @@ const (
 func (g *log) access(e *entry) effect.Access {
 	words, n := g.words[e.at:], int(e.warps)
 	a := effect.Access{Threads: effect.Threads{Warp: int(e.warp), Lanes: words[:n]}, Size: int(e.size), Count: int(e.count), Affine: e.affine}
-	if !e.affine.Valid {
+	switch {
+	case e.inRows:
+		a.Offsets = g.offsets[:0]
+		for _, first := range words[n:][:n*effect.WarpSize/row] {
+			for i := range uint32(row) {
+				a.Offsets = append(a.Offsets, first+i*uint32(a.Size))
+			}
+		}
+		g.offsets = a.Offsets
+	case !e.affine.Valid:
 		a.Offsets = words[n:][:n*effect.WarpSize]
 	}
 	return a
 }
 
+const row = 8
+
+// lead returns the first lane of an entry and its offset.
+func (e *entry) lead() uint64 { return uint64(e.lane)<<32 | uint64(e.offset) }
+
+func entryOf(first mark, a *effect.Access) entry {
+	lane := a.Lanes.First()
+	e := entry{
+		first: first, affine: a.Affine, offset: uint32(a.Affine.First), lane: uint16(a.Warp*effect.WarpSize + lane),
+		count: uint16(a.Count), size: uint8(a.Size), warp: uint8(a.Warp), warps: uint8(len(a.Lanes)),
+	}
+	if !a.Affine.Valid {
+		e.offset = a.Offsets[lane]
+	}
+	return e
+}
+
+// keep adds an entry with its words.
+func (g *log) keep(e entry, a *effect.Access) {
+	e.at, g.words = uint32(len(g.words)), append(g.words, a.Lanes...)
+	if start := len(g.words); !a.Affine.Valid {
+		if e.inRows = g.keepRows(a); !e.inRows {
+			g.words = append(g.words[:start], a.Offsets[:len(a.Lanes)*effect.WarpSize]...)
+		}
+	}
+	g.entries = append(g.entries, e)
+}
+
+func (g *log) keepRows(a *effect.Access) bool {
+	size := uint32(a.Size)
+	for lane := 0; lane < len(a.Lanes)*effect.WarpSize; lane += row {
+		offsets, m := (*[row]uint32)(a.Offsets[lane:]), a.Lanes[lane/effect.WarpSize]>>(lane%effect.WarpSize)&(1<<row-1)
+		first := offsets[effect.Lowest(m)%row] - uint32(effect.Lowest(m))*size
+		for ; m != 0; m &= m - 1 {
+			if i := effect.Lowest(m) % row; offsets[i] != first+uint32(i)*size {
+				return false
+			}
+		}
+		g.words = append(g.words, first)
+	}
+	return true
+}
+
 // add logs an access if the filter shows that it conflicts with none.
 func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
-	f, mine := &g.area.filter, loaded
+	f, mine, next := &g.area.filter, loaded, entryOf(first, a)
 	if first.writes() {
 		mine = stored
 	}
 	if found := f.set(mine, l.cluster, a); found != 0 {
-		own, same := g.recall(l, first, a)
+		own, same := g.recall(l, &next, a)
 		switch {
 		case own < 0 && (mine == stored || found.has(stored) || f.set(shared, l.cluster, a).has(stored)):
 			return false
 		case own >= 0 && mine == stored && found.has(shared):
 			return false
+		case same && own < g.indexed:
+			g.entries[own].warps = 0 // which leaves it no lanes
 		case same: // it goes to the end, since the history is made in the log's order
 			e, last := g.entries[own], len(g.entries)-1
 			copy(g.entries[own:], g.entries[own+1:])
@@ -89,10 +153,7 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 		}
 	}
 	before := cap(g.entries)*entryBytes + cap(g.words)*4
-	g.entries = append(g.entries, entry{first, a.Affine, uint32(len(g.words)), uint16(a.Count), uint8(a.Size), uint8(a.Warp), uint8(len(a.Lanes))})
-	if g.words = append(g.words, a.Lanes...); !a.Affine.Valid {
-		g.words = append(g.words, a.Offsets[:len(a.Lanes)*effect.WarpSize]...)
-	}
+	g.keep(next, a)
 	grown := cap(g.entries)*entryBytes + cap(g.words)*4 - before
 	if grown > 0 && 2*a.Lanes.Count() < len(a.Lanes)*effect.WarpSize {
 		grown *= sparseCost
@@ -100,7 +161,7 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 	switch r := g.area; {
 	case r.forgets.Load():
 		if len(g.entries) > 4*recent {
-			g.entries, g.words = nil, nil
+			g.forget()
 		}
 	case grown == 0 || r.room.Add(-int64(grown)) >= 0:
 	case l.outgrown.Add(int64(r.history.size)) > mostOutgrown:
@@ -112,6 +173,8 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 	return true
 }
 
+func (g *log) forget() { g.entries, g.words, g.older, g.indexed = nil, nil, nil, 0 }
+
 // mostOutgrown bounds the bytes that get a history, at four times their size, only because their logs grew too long.
 var mostOutgrown int64 = 256 << 20
 
@@ -120,43 +183,66 @@ const forgotten = "a kernel's threads may share words of more than 256 MiB that 
 // recent is how many entries a log looks back.
 const recent = 16
 
-// recall returns the index of a recent entry in which each of an access's threads had the same bytes, or -1, and
-// whether it is the same in all but its epoch.
-func (g *log) recall(l *Launch, first mark, a *effect.Access) (own int, same bool) {
+// recall returns the index of an entry in which each of an access's threads had the same bytes, or -1, and whether it is the same
+// in all but its epoch. It looks at the recent ones, and then at the last older one with the same lead.
+func (g *log) recall(l *Launch, next *entry, a *effect.Access) (own int, same bool) {
 	own = -1
-	var mine, theirs [effect.WarpSize]uint32
-	for i := len(g.entries) - 1; i >= max(len(g.entries)-recent, 0); i-- {
-		e := &g.entries[i]
-		skip := a.Warp - int(e.warp)
-		if l.id(e.first) != l.id(first) || int(e.size)*int(e.count) < a.Size*a.Count || skip < 0 || skip+len(a.Lanes) > int(e.warps) {
-			continue
-		}
-		old := g.access(e)
-		if !a.Lanes.Within(old.Lanes[skip:]) {
-			continue
-		}
-		identical := skip == 0 && slices.Equal(a.Lanes, old.Lanes)
-		covers := true
-		if identical && a.Affine.Valid && e.affine.Valid {
-			covers = a.Affine == e.affine
-		} else {
-			for w := 0; w < len(a.Lanes) && covers; w++ {
-				if m := a.Lanes[w]; m != 0 {
-					covers = sameLanes(m, l.cluster.WarpOffsets(a, w, &mine), l.cluster.WarpOffsets(&old, w+skip, &theirs))
-				}
-			}
-		}
-		if covers && identical && uint16(e.first) == uint16(first) {
+	old, block := max(len(g.entries)-recent, 0), l.id(next.first)
+	for i := len(g.entries) - 1; i >= old; i-- {
+		if covers, same := g.covers(l, &g.entries[i], next, a); same {
 			return i, true
-		}
-		if covers {
+		} else if covers {
 			own = i
 		}
 	}
-	return own, false
+	if own >= 0 || old == 0 || l.id(g.entries[old-1].first) != block {
+		return own, false
+	}
+	if g.older == nil || g.block != block {
+		g.older, g.block = make(map[uint64]int, len(g.older)), block
+		for g.indexed = old; g.indexed > 0 && l.id(g.entries[g.indexed-1].first) == block; {
+			g.indexed--
+		}
+	}
+	for ; g.indexed < old; g.indexed++ {
+		g.older[g.entries[g.indexed].lead()] = g.indexed
+	}
+	if i, ok := g.older[next.lead()]; ok {
+		if covers, same := g.covers(l, &g.entries[i], next, a); covers {
+			return i, same
+		}
+	}
+	return -1, false
+}
+
+func (g *log) covers(l *Launch, e, next *entry, a *effect.Access) (covers, same bool) {
+	skip := a.Warp - int(e.warp)
+	if e.lane == next.lane && e.offset != next.offset || l.id(e.first) != l.id(next.first) ||
+		int(e.size)*int(e.count) < a.Size*a.Count || skip < 0 || skip+len(a.Lanes) > int(e.warps) {
+		return false, false
+	}
+	old := g.access(e)
+	if !a.Lanes.Within(old.Lanes[skip:]) {
+		return false, false
+	}
+	identical := skip == 0 && slices.Equal(a.Lanes, old.Lanes)
+	if covers = true; identical && a.Affine.Valid && e.affine.Valid {
+		covers = a.Affine == e.affine
+	} else {
+		var mine, theirs [effect.WarpSize]uint32
+		for w := 0; w < len(a.Lanes) && covers; w++ {
+			if m := a.Lanes[w]; m != 0 {
+				covers = sameLanes(m, l.cluster.WarpOffsets(a, w, &mine), l.cluster.WarpOffsets(&old, w+skip, &theirs))
+			}
+		}
+	}
+	return covers, covers && identical && uint16(e.first) == uint16(next.first)
 }
 
 func sameLanes(m uint32, a, b *[effect.WarpSize]uint32) bool {
+	if *a == *b {
+		return true
+	}
 	for ; m != 0; m &= m - 1 {
 		if a[effect.Lowest(m)] != b[effect.Lowest(m)] {
 			return false
@@ -187,7 +273,7 @@ func (r *area) makeExact(l *Launch) {
 				at.put(h)
 			}
 		}
-		g.entries, g.words = nil, nil
+		g.forget()
 		g.owner.mu.Unlock()
 	}
 	r.logs = nil

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
 )
 
 // filter has three bits for each granule of an area. Workers set them without a lock: each sets
@@ -93,11 +94,11 @@ func (f *filter) set(p plane, c *effect.Cluster, a *effect.Access) (found planeS
 		if m == 0 {
 			continue
 		}
-		for offsets := c.WarpOffsets(a, i, &room); m != 0; m &= m - 1 {
-			offset := offsets[effect.Lowest(m)]
-			first, last := offset>>f.shift, (offset+size-1)>>f.shift
+		lanes := shadow.Lanes{Offsets: c.WarpOffsets(a, i, &room)[:], Active: a.Lanes[i : i+1], Size: int(size)}
+		for lo, hi := range lanes.Runs {
+			first, last := lo>>f.shift, (hi-1)>>f.shift
 			if first/64 != last/64 {
-				found |= f.setRange(p, offset, size)
+				found |= f.setRange(p, lo, hi-lo)
 				continue
 			}
 			mine := uint64(math.MaxUint64) >> (63 - (last - first)) << (first % 64)

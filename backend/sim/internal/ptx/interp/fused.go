@@ -248,8 +248,8 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 			*part = batch{r, nil, b.lo, b.active[b.lo:b.hi], f.offsets[l.Group*lanes:][b.lo*warpSize : b.hi*warpSize]}
 			if r == nil || r.device {
 				base := f.Of(t).Groups[l.Group].Base
-				if l.Leads && b.worker.recorder != nil && b.recordRuns(a, g, base, part) {
-					suspects |= 1 << l.Group
+				for i := 0; l.Leads && b.worker.recorder != nil && i < len(g.Runs); i++ {
+					suspects |= uint32(bit(b.worker.recorder.Scatter(a.kind, base+uint64(g.Runs[i].Skip), part.offsets, part.lanes, g.Runs[i].Size))) << l.Group
 				}
 				for lane := 0; suspects>>l.Group&1 != 0 && lane < len(part.offsets); lane++ {
 					if part.lanes.Has(lane) && b.blame(a, o, lane, base+uint64(part.offsets[lane])+uint64(l.Skip)) {
@@ -268,14 +268,6 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 	}
 	p.on = false
 	return -1
-}
-
-func (b *block) recordRuns(a *access, g *fuse.Group, base uint64, part *batch) (suspect bool) {
-	offsets := b.activeOffsets(part)
-	for _, run := range g.Runs {
-		suspect = b.worker.recorder.Scatter(a.kind, base+uint64(run.Skip), offsets, run.Size) || suspect
-	}
-	return suspect
 }
 
 // moved adds to the offsets of a batch.

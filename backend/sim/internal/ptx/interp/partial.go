@@ -120,12 +120,12 @@ func (b *block) recordElements(a *access, o *op, addr uint64, rows rowsOf) (susp
 }
 
 // recordScatter tells of accesses at offsets from the start of a region.
-func (b *block) recordScatter(a *access, o *op, r *region, offsets []uint32) (suspect bool) {
+func (b *block) recordScatter(a *access, o *op, r *region, offsets []uint32, lanes mask) (suspect bool) {
 	if o.Unread == 0 {
-		return b.worker.recorder.Scatter(a.recorded(), r.base, offsets, int(a.size))
+		return b.worker.recorder.Scatter(a.recorded(), r.base, offsets, lanes, int(a.size))
 	}
 	for lo, hi := range taint.Runs(a.read(o)) {
-		suspect = b.worker.recorder.Scatter(a.kind, r.base+uint64(lo), offsets, hi-lo) || suspect
+		suspect = b.worker.recorder.Scatter(a.kind, r.base+uint64(lo), offsets, lanes, hi-lo) || suspect
 	}
 	return suspect
 }

@@ -1,8 +1,6 @@
 package interp
 
 import (
-	"math"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
@@ -78,7 +76,7 @@ func (b *block) recordBatch(a *access, o *op, part *batch) {
 		}
 		return
 	}
-	if !b.recordScatter(a, o, r, b.activeOffsets(part)) {
+	if !b.recordScatter(a, o, r, part.offsets, part.lanes) {
 		return
 	}
 	for lane := range part.lanes.All() {
@@ -86,30 +84,6 @@ func (b *block) recordBatch(a *access, o *op, part *batch) {
 			return
 		}
 	}
-}
-
-// activeOffsets returns the offsets of a batch's lanes, with no gaps.
-func (b *block) activeOffsets(part *batch) []uint32 {
-	whole := 0
-	for whole < len(part.lanes) && part.lanes[whole] == math.MaxUint32 {
-		whole++
-	}
-	if whole == len(part.lanes) {
-		return part.offsets
-	}
-	packed := b.worker.packed[:0]
-	for w, m := range part.lanes {
-		offsets := part.offsets[w*warpSize:][:warpSize]
-		if m == math.MaxUint32 {
-			packed = append(packed, offsets...)
-			continue
-		}
-		for ; m != 0; m &= m - 1 {
-			packed = append(packed, offsets[lowest(m)])
-		}
-	}
-	b.worker.packed = packed
-	return packed
 }
 
 // rowsOf is count rows of memory, each of whose bytes the running lanes touch so many times.

@@ -41,7 +41,7 @@ func (t *transfer) scattered(b *block, o *op) bool {
 	}
 	found := b.findLanes(a, o) && !slices.ContainsFunc(w.scattering.regions, func(r *region) bool { return b.reports(a, r) })
 	for _, r := range w.scattering.regions {
-		if found && b.notice(o, r) && b.recordScatter(a, o, r, r.offsets) {
+		if found && b.notice(o, r) && b.recordScatter(a, o, r, r.offsets, nil) {
 			for lane := range b.active.All() {
 				if addr := b.addressAt(o, lane); r.holds(addr, false) && b.blame(a, o, lane, addr) {
 					break

@@ -103,7 +103,6 @@ type worker struct {
 	footprints   []effect.Footprint
 	awaited      []*async.Barrier
 	lanes        [1]uint32
-	packed       []uint32
 	staging      [ir.MaxSources + 2]warpValues
 }
 

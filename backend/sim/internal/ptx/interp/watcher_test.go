@@ -39,14 +39,14 @@ func (d *device) report(f block.Finding) {
 
 type trusting struct{}
 
-func (trusting) Range(effect.AccessKind, uint64, int, int) bool          { return false }
-func (trusting) Rows(effect.AccessKind, uint64, int, int, int, int) bool { return false }
-func (trusting) Scatter(effect.AccessKind, uint64, []uint32, int) bool   { return false }
-func (trusting) Unwritten(uint64, int) uint16                            { return 0 }
-func (trusting) Lacks(uint64) bool                                       { return false }
-func (trusting) Used(watch.Access)                                       {}
-func (trusting) Undefine(uint64, int)                                    {}
-func (trusting) Copied(uint64, int, effect.Location, watch.Access) bool  { return false }
+func (trusting) Range(effect.AccessKind, uint64, int, int) bool                     { return false }
+func (trusting) Rows(effect.AccessKind, uint64, int, int, int, int) bool            { return false }
+func (trusting) Scatter(effect.AccessKind, uint64, []uint32, effect.Mask, int) bool { return false }
+func (trusting) Unwritten(uint64, int) uint16                                       { return 0 }
+func (trusting) Lacks(uint64) bool                                                  { return false }
+func (trusting) Used(watch.Access)                                                  {}
+func (trusting) Undefine(uint64, int)                                               {}
+func (trusting) Copied(uint64, int, effect.Location, watch.Access) bool             { return false }
 
 // ledger is a watcher that counts the touches of each byte.
 type ledger struct {
@@ -83,9 +83,9 @@ func (l *ledger) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count i
 	return suspect
 }
 
-func (l *ledger) Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) (suspect bool) {
-	for _, offset := range offsets {
-		suspect = l.Range(t, base+uint64(offset), size, 1) || suspect
+func (l *ledger) Scatter(t effect.AccessKind, base uint64, offsets []uint32, lanes effect.Mask, size int) (suspect bool) {
+	for i, offset := range offsets {
+		suspect = (lanes == nil || lanes.Has(i)) && l.Range(t, base+uint64(offset), size, 1) || suspect
 	}
 	return suspect
 }

@@ -44,7 +44,7 @@ func (p *Phased) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count i
 }
 
 // Scatter implements [Recorder].
-func (p *Phased) Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) bool {
-	p.Each(func(to Recorder) { to.Scatter(t, base, offsets, size) })
-	return p.Recorder.Scatter(t, base, offsets, size)
+func (p *Phased) Scatter(t effect.AccessKind, base uint64, offsets []uint32, lanes effect.Mask, size int) bool {
+	p.Each(func(to Recorder) { to.Scatter(t, base, offsets, lanes, size) })
+	return p.Recorder.Scatter(t, base, offsets, lanes, size)
 }

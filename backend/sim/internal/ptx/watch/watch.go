@@ -20,10 +20,9 @@ type Recorder interface {
 	Range(t effect.AccessKind, addr uint64, n, times int) (suspect bool)
 	// Rows is Range for count ranges that start pitch apart, all in one span.
 	Rows(t effect.AccessKind, addr uint64, n, times, pitch, count int) (suspect bool)
-	// Scatter says that each lane touches size bytes at base plus its offset, all in
-	// one span. The base is the span's, unless the span crosses a multiple of 1 GiB:
-	// then it may be that multiple. The slice is valid only during the call.
-	Scatter(t effect.AccessKind, base uint64, offsets []uint32, size int) (suspect bool)
+	// Scatter says that each of some lanes, or with no mask all, touches up to 64 bytes at base plus
+	// its offset, all in the allocation that base is in. The slices are valid only during the call.
+	Scatter(t effect.AccessKind, base uint64, offsets []uint32, lanes effect.Mask, size int) (suspect bool)
 
 	// Unwritten is asked about each lane of a suspect access, and returns a bit for each byte that has no value.
 	Unwritten(addr uint64, size int) uint16

@@ -1,0 +1,117 @@
+package block
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+)
+
+// Most kernels touch shared memory in the same way in every block and every turn of a loop. So the checker keeps a tree of the
+// accesses that have followed a fence with no two threads in conflict, and puts aside any that go the same way again.
+
+// precedent is an access that is in no conflict with itself, nor with those on the way to it.
+type precedent struct {
+	outline          // with no epoch
+	words   []uint32 // as in a backlog
+	next    []*precedent
+	// credit falls when no next one fits, as happens if addresses depend on data.
+	credit int
+	// touched is its bytes, once they have been needed.
+	touched []piece
+}
+
+// piece is some of the bits of a word of initialized.
+type piece struct {
+	index uint32
+	bits  uint64
+}
+
+const mostNext, mostPrecedentWords, leastCredit = 64, 1 << 19, -128
+
+// follow returns the next one that an access repeats, or nil.
+func (p *precedent) follow(o *outline, a *effect.Access) *precedent {
+	if p == nil || p.credit < leastCredit {
+		return nil
+	}
+	want := *o
+	want.first &= math.MaxUint32
+	for i, q := range p.next {
+		if q.outline == want && q.repeats(a) {
+			p.credit = min(p.credit+4, -leastCredit)
+			if i > 0 {
+				p.next[i], p.next[i/2] = p.next[i/2], q
+			}
+			return q
+		}
+	}
+	p.credit--
+	return nil
+}
+
+func (p *precedent) repeats(a *effect.Access) bool {
+	lanes, offsets, _ := p.split(p.words)
+	if !slices.Equal(lanes, a.Lanes) {
+		return false
+	}
+	for w := 0; offsets != nil && w < len(lanes); w++ {
+		mine, theirs := (*[warpSize]uint32)(offsets[w*warpSize:]), (*[warpSize]uint32)(a.Offsets[w*warpSize:])
+		if lanes[w] == 0 || *mine == *theirs {
+			continue
+		}
+		for m := lanes[w]; m != 0; m &= m - 1 {
+			if mine[effect.Lowest(m)] != theirs[effect.Lowest(m)] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// extend adds an access that has proved to be in no conflict, and returns nil if there is no room.
+func (l *backlog) extend(p *precedent, o *outline, a *effect.Access) *precedent {
+	const overhead = 32
+	if p == nil || p.credit < leastCredit || len(p.next) == mostNext || l.precedentWords > mostPrecedentWords {
+		return nil
+	}
+	q := &precedent{outline: *o, words: o.join(nil, a)}
+	q.first &= math.MaxUint32
+	p.next, l.precedentWords = append(p.next, q), l.precedentWords+len(q.words)+overhead
+	return q
+}
+
+// note marks what the access writes, or else reports whether all that it reads is initialized.
+func (p *precedent) note(k *checker, w *initialized, write bool) bool {
+	if p.touched == nil {
+		lanes, listed, _ := p.split(p.words)
+		for i, offsets := range p.warpsOf(k.cluster, lanes, listed, &k.offsets) {
+			for m := lanes[i]; m != 0; m &= m - 1 {
+				offset := offsets[effect.Lowest(m)]
+				p.touched = append(p.touched, piece{offset >> 6, (1<<p.size - 1) << (offset & 63)})
+			}
+		}
+		p.touched = merged(p.touched)
+		k.backlog.precedentWords += 4 * len(p.touched)
+	}
+	for _, each := range p.touched {
+		if missing := each.bits &^ w.bits[each.index]; missing != 0 {
+			if !write {
+				return false
+			}
+			w.mark(each.index, missing)
+		}
+	}
+	return true
+}
+
+func merged(pieces []piece) (out []piece) {
+	slices.SortFunc(pieces, func(a, b piece) int { return int(a.index) - int(b.index) })
+	for _, each := range pieces {
+		if n := len(out) - 1; n >= 0 && out[n].index == each.index {
+			out[n].bits |= each.bits
+		} else {
+			out = append(out, each)
+		}
+	}
+	return out
+}

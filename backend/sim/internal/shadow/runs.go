@@ -1,0 +1,158 @@
+package shadow
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"unsafe"
+)
+
+// Lanes is where the threads of some warps touch memory: Size bytes at each offset.
+type Lanes struct {
+	Offsets []uint32
+	// Active has a bit for each offset that counts. If it is nil, all do.
+	Active []uint32
+	Size   int
+}
+
+// octet is the offsets of eight lanes, which are looked at together since they mostly are a constant step apart.
+type octet = [8]uint32
+
+// stepOf returns that, if they are and it is not negative.
+func stepOf(o *octet) (step uint32, even bool) {
+	pairs := (*[32]byte)(unsafe.Pointer(o))
+	pair := func(i int) uint64 { return binary.NativeEndian.Uint64(pairs[8*i:]) }
+	step = o[1] - o[0]
+	twice := uint64(step) * (2 + 2<<32)
+	return step, (pair(1)-pair(0)^twice)|(pair(2)-pair(1)^twice)|(pair(3)-pair(2)^twice) == 0 && step < 1<<28
+}
+
+// active returns the bits of the eight lanes from one on, of which there may be fewer.
+func (l *Lanes) active(first int) uint32 {
+	if l.Active == nil {
+		return 1<<min(len(l.Offsets)-first, 8) - 1
+	}
+	return l.Active[first>>5] >> (first & 24) & 0xff
+}
+
+// Runs yields the lanes' bytes in order, and joins those of neighbours that follow each other.
+func (l *Lanes) Runs(yield func(lo, hi uint32) bool) {
+	var lo, hi uint32
+	size := uint32(l.Size)
+	for first := 0; first < len(l.Offsets); first += 8 {
+		m, bytes := l.active(first), size
+		if m == 0xff {
+			if step, even := stepOf((*octet)(l.Offsets[first:])); even && step == size {
+				m, bytes = 1, 8*size
+			}
+		}
+		for ; m != 0; m &= m - 1 {
+			offset := l.Offsets[first+bits.TrailingZeros32(m)]
+			if offset != hi {
+				if lo < hi && !yield(lo, hi) {
+					return
+				}
+				lo = offset
+			}
+			hi = offset + bytes
+		}
+	}
+	if lo < hi {
+		yield(lo, hi)
+	}
+}
+
+// Scatter adds the lanes' bytes, at most 64 each, whose offsets count from base.
+func (s *Set) Scatter(base int, l *Lanes) {
+	var lo, hi int // a run that may go on
+	size, ones := l.Size, uint64(math.MaxUint64)>>(-l.Size&63)
+	var comb uint64 // the bits of eight lanes that are so far apart
+	var apart uint32
+	for first := 0; first < len(l.Offsets); first += 8 {
+		m := l.active(first)
+		if m != 0xff {
+			if m != 0 {
+				s.addEach(base, l.Offsets[first:], m, size, ones)
+			}
+			continue
+		}
+		o := (*octet)(l.Offsets[first:])
+		step, even := stepOf(o)
+		switch at, reach := base+int(o[0]), 7*int(step)+size; {
+		case even && int(step) <= size:
+			if at < lo || at > hi {
+				s.addRun(lo, hi)
+				lo, hi = at, at
+			}
+			hi = max(hi, at+reach)
+		case even && reach <= 64:
+			for i := uint32(0); step != apart && i < 8; i++ {
+				comb = comb&-uint64(min(i, 1)) | ones<<(i*step)
+			}
+			if apart = step; !s.addBits(at, reach, comb) {
+				s.addEach(base, o[:], m, size, ones)
+			}
+		default:
+			s.addEach(base, o[:], m, size, ones)
+		}
+	}
+	s.addRun(lo, hi)
+}
+
+func (s *Set) addRun(lo, hi int) {
+	if n := hi - lo; n > 64 || n > 0 && !s.addBits(lo, n, math.MaxUint64>>(-n&63)) {
+		s.Add(lo, hi)
+	}
+}
+
+// addBits adds some of the n bytes from one on, if their page is at hand and has a mask or has them all.
+func (s *Set) addBits(at, n int, some uint64) bool {
+	p := s.cached(at >> pageShift)
+	switch {
+	case p == nil || at+n > p.hi:
+		return false
+	case p.mask == nil:
+		return at >= p.lo
+	}
+	words := p.mask.words[at>>6&(pageSize/64-1):]
+	if words[0] |= some << (at & 63); at&63+n > 64 {
+		words[1] |= some >> (-at & 63)
+	}
+	return true
+}
+
+// addEach adds the lanes in m.
+func (s *Set) addEach(base int, offsets []uint32, m uint32, size int, ones uint64) {
+	for m != 0 {
+		// This loop calls nothing, so that all stays in registers.
+		for recent := s.recent; m != 0 && len(recent) > 0; m &= m - 1 {
+			at := base + int(offsets[bits.TrailingZeros32(m)])
+			p := recent[at>>pageShift&(len(recent)-1)]
+			if p == nil || p.index != at>>pageShift || p.mask == nil || at&63+size > 64 {
+				break
+			}
+			p.mask.words[at>>6&(pageSize/64-1)] |= ones << (at & 63)
+		}
+		if m != 0 {
+			at := base + int(offsets[bits.TrailingZeros32(m)])
+			s.addRun(at, at+size)
+			m &= m - 1
+		}
+	}
+}
+
+// Gap returns the first byte in [lo, hi) that is not in the set, which may be nil, or else hi.
+func (s *Set) Gap(lo, hi int) int {
+	if s == nil {
+		return lo
+	}
+	return s.next(lo, hi, false)
+}
+
+// Gap returns the first byte in [lo, hi) that is not written, or else hi.
+func (w *Written) Gap(lo, hi int) int {
+	if hi <= w.prefix {
+		return hi
+	}
+	return w.rest.Gap(max(lo, w.prefix), hi)
+}
