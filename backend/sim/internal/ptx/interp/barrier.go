@@ -4,6 +4,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
@@ -28,7 +29,7 @@ func (x *barrierOp) exec(b *block, o *op) error {
 	if threads == uint64(b.warps*warpSize) {
 		threads = 0
 	}
-	if bar := b.barriers[id]; threads == 0 && len(b.groups) == 1 && x.Reduction == "" && (bar == nil || bar.arrived.First() < 0) {
+	if bar := b.barriers[id]; threads == 0 && len(b.groups) == 1 && x.Reduction == "" && (bar == nil || bar.Arrived.First() < 0) {
 		if b.sink != nil {
 			b.sink.SyncBlock(b.rank)
 		}
@@ -40,14 +41,14 @@ func (x *barrierOp) exec(b *block, o *op) error {
 	}
 
 	if b.barriers[id] == nil {
-		b.barriers[id] = &barrier{arrived: b.newMasks(1), votes: b.newMasks(1)}
+		b.barriers[id] = &launch.Barrier{Arrived: b.newMasks(1), Votes: b.newMasks(1)}
 		b.barriersUsed = max(b.barriersUsed, int(id)+1)
 	}
 	bar := b.barriers[id]
-	bar.arrived.Add(b.active)
-	bar.warps = int(threads / warpSize)
+	bar.Arrived.Add(b.active)
+	bar.Warps = int(threads / warpSize)
 	if x.Reduction != "" {
-		b.merge(&value{class: ir.ClassPred, lanes: bar.votes, varying: true}, &b.regs[o.Src[2]])
+		b.merge(&value{class: ir.ClassPred, lanes: bar.Votes, varying: true}, &b.regs[o.Src[2]])
 	}
 	if x.Waits {
 		b.parked = b.parked || x.Whole && b.cluster.barrierSink != nil
@@ -65,8 +66,8 @@ func (x *barrierOp) exec(b *block, o *op) error {
 // releaseBarrier completes a barrier as often as enough warps have arrived.
 func (b *block) releaseBarrier(id int) {
 	bar, chosen := b.barriers[id], b.party
-	for bar != nil && bar.choose(chosen, b.alive) {
-		bar.arrived.Remove(chosen)
+	for bar != nil && bar.Choose(chosen, b.alive) {
+		bar.Arrived.Remove(chosen)
 		groups := b.waiting(atBarrier+state(id), chosen)
 		if id == 0 && b.parked {
 			b.reportCompletion(groups)
@@ -78,7 +79,7 @@ func (b *block) releaseBarrier(id int) {
 			if x := g.waits.executor.(*barrierOp); x.Reduction != "" {
 				b.activate(g)
 				copy(b.pending, chosen)
-				b.pending.Remove(bar.votes)
+				b.pending.Remove(bar.Votes)
 				threads := chosen.Count()
 				b.setAffine(g.waits.Dst[0], affine.Value{Base: x.reduce(threads-b.pending.Count(), threads)})
 			}
@@ -99,28 +100,12 @@ func (b *block) orderBarrier(id int, groups []*group) {
 		return
 	}
 	b.synchronize(waiting, effect.SyncBarrier, id, effect.Releases)
-	if b.barriers[id].warps == 0 { // it has also waited for threads to exit
+	if b.barriers[id].Warps == 0 { // it has also waited for threads to exit
 		copy(b.hits, b.run.everyone)
 		b.hits.Remove(b.alive)
 		b.synchronize(b.hits, effect.SyncBarrier, id, effect.Releases)
 	}
 	b.synchronize(waiting, effect.SyncBarrier, id, effect.Acquires)
-}
-
-// choose sets chosen to the threads that complete the barrier, if there are enough.
-func (bar *barrier) choose(chosen, alive mask) bool {
-	if bar.warps == 0 {
-		copy(chosen, bar.arrived)
-		return alive.Within(bar.arrived)
-	}
-	need := bar.warps
-	for w, lanes := range bar.arrived { // a warp that has arrived may since have exited
-		if chosen[w] = 0; need > 0 && lanes != 0 && alive[w]&^lanes == 0 {
-			chosen[w] = lanes
-			need--
-		}
-	}
-	return need == 0
 }
 
 func clusterArrive(b *block, _ *op) error {

@@ -194,7 +194,7 @@ func (b *block) begin(id cu.Dim3) {
 	b.storedOut, b.lastBarrier, b.multiplying, b.storing = false, 0, nil, async.BlockStores{}
 	for _, bar := range b.barriers[:b.barriersUsed] {
 		if bar != nil {
-			clear(bar.arrived)
+			clear(bar.Arrived)
 		}
 	}
 	b.poison(b.shared.data, int(b.shared.size))

@@ -203,7 +203,7 @@ type block struct {
 	multiplying *async.Products // nil until it issues a wgmma
 	storing     async.BlockStores
 
-	barriers     [barrierCount]*barrier
+	barriers     [barrierCount]*launch.Barrier
 	barriersUsed int  // all from this one on are nil
 	inCluster    mask // the threads that have arrived at the cluster's barrier
 	party        mask // the threads that take part in a warp-wide op
@@ -289,10 +289,3 @@ type group struct {
 }
 
 const barrierCount = effect.BlockBarriers
-
-// barrier is one of a block's named barriers.
-type barrier struct {
-	arrived mask
-	votes   mask // the predicates of bar.red
-	warps   int  // how many it waits for; 0 for all that have not exited
-}
