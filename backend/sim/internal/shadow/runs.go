@@ -68,35 +68,43 @@ func (s *Set) Scatter(base int, l *Lanes) {
 	size, ones := l.Size, uint64(math.MaxUint64)>>(-l.Size&63)
 	var comb uint64 // the bits of eight lanes that are so far apart
 	var apart uint32
+	var loose [64]uint32 // the offsets that follow no pattern
+	n := 0
 	for first := 0; first < len(l.Offsets); first += 8 {
+		if n > len(loose)-8 {
+			s.addEach(base, loose[:n], size, ones)
+			n = 0
+		}
 		m := l.active(first)
 		if m != 0xff {
-			if m != 0 {
-				s.addEach(base, l.Offsets[first:], m, size, ones)
+			for ; m != 0; m &= m - 1 {
+				loose[n%len(loose)], n = l.Offsets[first+bits.TrailingZeros32(m)], n+1
 			}
 			continue
 		}
 		o := (*octet)(l.Offsets[first:])
 		step, even := stepOf(o)
-		switch at, reach := base+int(o[0]), 7*int(step)+size; {
-		case even && int(step) <= size:
+		at, reach := base+int(o[0]), 7*int(step)+size
+		if even && int(step) <= size {
 			if at < lo || at > hi {
 				s.addRun(lo, hi)
 				lo, hi = at, at
 			}
 			hi = max(hi, at+reach)
-		case even && reach <= 64:
+			continue
+		}
+		if even && reach <= 64 {
 			for i := uint32(0); step != apart && i < 8; i++ {
 				comb = comb&-uint64(min(i, 1)) | ones<<(i*step)
 			}
-			if apart = step; !s.addBits(at, reach, comb) {
-				s.addEach(base, o[:], m, size, ones)
+			if apart = step; s.addBits(at, reach, comb) {
+				continue
 			}
-		default:
-			s.addEach(base, o[:], m, size, ones)
 		}
+		*(*octet)(loose[n:]), n = *o, n+8
 	}
 	s.addRun(lo, hi)
+	s.addEach(base, loose[:n], size, ones)
 }
 
 func (s *Set) addRun(lo, hi int) {
@@ -121,25 +129,33 @@ func (s *Set) addBits(at, n int, some uint64) bool {
 	return true
 }
 
-// addEach adds the lanes in m.
-func (s *Set) addEach(base int, offsets []uint32, m uint32, size int, ones uint64) {
-	for m != 0 {
-		// This loop calls nothing, so that all stays in registers.
-		for recent := s.recent; m != 0 && len(recent) > 0; m &= m - 1 {
-			at := base + int(offsets[bits.TrailingZeros32(m)])
-			p := recent[at>>pageShift&(len(recent)-1)]
-			if p == nil || p.index != at>>pageShift || p.mask == nil || at&63+size > 64 {
-				break
-			}
-			p.mask.words[at>>6&(pageSize/64-1)] |= ones << (at & 63)
-		}
-		if m != 0 {
-			at := base + int(offsets[bits.TrailingZeros32(m)])
-			s.addRun(at, at+size)
-			m &= m - 1
+// addEach adds up to 64 offsets. It finds all their words before it changes any, or else the
+// processor would have each search wait for the change before it.
+func (s *Set) addEach(base int, offsets []uint32, size int, ones uint64) {
+	var words [64]*uint64
+	var rest, spare uint64
+	recent := s.recent
+	if len(recent) == 0 {
+		recent = noPages[:]
+	}
+	for i, offset := range offsets {
+		at := base + int(offset)
+		if p := recent[at>>pageShift&(len(recent)-1)]; p != nil && p.index == at>>pageShift && p.mask != nil && at&63+size <= 64 {
+			words[i&63] = &p.mask.words[at>>6&(pageSize/64-1)]
+		} else {
+			words[i&63], rest = &spare, rest|1<<(i&63)
 		}
 	}
+	for i, offset := range offsets {
+		*words[i&63] |= ones << ((base + int(offset)) & 63)
+	}
+	for ; rest != 0; rest &= rest - 1 {
+		at := base + int(offsets[bits.TrailingZeros64(rest)])
+		s.addRun(at, at+size)
+	}
 }
+
+var noPages [1]*page
 
 // Gap returns the first byte in [lo, hi) that is not in the set, which may be nil, or else hi.
 func (s *Set) Gap(lo, hi int) int {

@@ -73,11 +73,10 @@ func (g *log) access(e *entry) effect.Access {
 	a := effect.Access{Threads: effect.Threads{Warp: int(e.warp), Lanes: words[:n]}, Size: int(e.size), Count: int(e.count), Affine: e.affine}
 	switch {
 	case e.inRows:
+		s := uint32(a.Size)
 		a.Offsets = g.offsets[:0]
 		for _, first := range words[n:][:n*effect.WarpSize/row] {
-			for i := range uint32(row) {
-				a.Offsets = append(a.Offsets, first+i*uint32(a.Size))
-			}
+			a.Offsets = append(a.Offsets, first, first+s, first+2*s, first+3*s, first+4*s, first+5*s, first+6*s, first+7*s)
 		}
 		g.offsets = a.Offsets
 	case !e.affine.Valid:
@@ -119,6 +118,10 @@ func (g *log) keepRows(a *effect.Access) bool {
 	for lane := 0; lane < len(a.Lanes)*effect.WarpSize; lane += row {
 		offsets, m := (*[row]uint32)(a.Offsets[lane:]), a.Lanes[lane/effect.WarpSize]>>(lane%effect.WarpSize)&(1<<row-1)
 		first := offsets[effect.Lowest(m)%row] - uint32(effect.Lowest(m))*size
+		if m == 1<<row-1 && offsets[1]-first^size|(offsets[2]-first^2*size)|(offsets[3]-first^3*size)|(offsets[4]-first^4*size)|
+			(offsets[5]-first^5*size)|(offsets[6]-first^6*size)|(offsets[7]-first^7*size) == 0 {
+			m = 0
+		}
 		for ; m != 0; m &= m - 1 {
 			if i := effect.Lowest(m) % row; offsets[i] != first+uint32(i)*size {
 				return false
@@ -263,7 +266,7 @@ func (r *area) makeExact(l *Launch) {
 		g.owner.mu.Lock()
 		for i := range g.entries {
 			a := g.access(&g.entries[i])
-			for at := range r.history.cells(l.cluster, &a) {
+			for at := range r.history.cells(l, g.entries[i].first, &a) {
 				me, h := g.entries[i].first+mark(at.lane)<<idShift, at.get()
 				if me.stores() {
 					h = cell{store: me}

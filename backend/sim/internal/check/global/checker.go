@@ -164,7 +164,7 @@ func (c *Checker) check(u *use) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.makeExact(l)
-	for at := range r.history.cells(l.cluster, a) {
+	for at := range r.history.cells(l, first, a) {
 		if me := first + mark(at.lane)<<idShift; me.stores() {
 			c.store(&at, me)
 		} else {

@@ -107,30 +107,64 @@ func spread[T any](coarse []T, finer int) []T {
 	return fine
 }
 
-// cells yields the places of an access, lane by lane.
-func (h *history) cells(c *effect.Cluster, a *effect.Access) iter.Seq[place] {
+// alone records an access to a cell that only its thread has used, and reports whether it is one.
+func alone(pair *[2]mark, me, thread mark) bool {
+	const class = 1<<classBits - 1
+	first, second := pair[0], pair[1]
+	switch {
+	case first != 0 && (first^me)&thread != 0, second != 0 && (second^me)&thread != 0, first.class() > store:
+		return false
+	case me.stores() || second == 0 && (first == 0 || (first^me)&class == 0):
+		*pair = [2]mark{me, 0}
+	case first.stores() && (second == 0 || (second^me)&class == 0):
+		pair[1] = me
+	default:
+		return false
+	}
+	return true
+}
+
+// cells records an access where its threads are alone, and yields its other places, lane by lane.
+func (h *history) cells(l *Launch, first mark, a *effect.Access) iter.Seq[place] {
 	return func(yield func(place) bool) {
 		var room [effect.WarpSize]uint32
 		var p *page
 		var number uint32
-		shift, size := bits.TrailingZeros(uint(a.Size)), uint32(a.Size*a.Count)
+		shift, size, thread := bits.TrailingZeros(uint(a.Size)), uint32(a.Size*a.Count), mark(1<<l.idBits-1)<<idShift
 		for i, m := range a.Lanes {
 			if m == 0 {
 				continue
 			}
-			for offsets := c.WarpOffsets(a, i, &room); m != 0; m &= m - 1 {
+			offsets, lane := l.cluster.WarpOffsets(a, i, &room), (a.Warp+i)*effect.WarpSize
+			for ; m != 0; m &= m - 1 {
+				if p != nil && p.third == nil && size == 1<<p.shift && !l.cluster.Plain {
+					if m = p.recordAlone(number, m, offsets, first+mark(lane)<<idShift, thread); m == 0 {
+						break
+					}
+				}
 				for skip := uint32(0); skip < size; skip += 1 << p.shift {
 					offset := offsets[effect.Lowest(m)] + skip
 					if p == nil || offset/pageBytes != number {
 						p, number = h.page(offset, shift), offset/pageBytes
 					}
-					if !yield(place{p, offset % pageBytes >> p.shift, (a.Warp+i)*effect.WarpSize + effect.Lowest(m), offset, skip}) {
+					if !yield(place{p, offset % pageBytes >> p.shift, lane + effect.Lowest(m), offset, skip}) {
 						return
 					}
 				}
 			}
 		}
 	}
+}
+
+// recordAlone takes a warp's lanes for as long as they are alone in the page, and returns the rest.
+func (p *page) recordAlone(number, m uint32, offsets *[effect.WarpSize]uint32, first, thread mark) uint32 {
+	for pairs, shift := p.pairs, p.shift&7; m != 0; m &= m - 1 {
+		offset := offsets[effect.Lowest(m)] - number*pageBytes
+		if offset >= pageBytes || !alone(&pairs[offset>>shift], first+mark(effect.Lowest(m))<<idShift, thread) {
+			break
+		}
+	}
+	return m
 }
 
 type dispute struct {

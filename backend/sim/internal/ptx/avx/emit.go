@@ -15,17 +15,21 @@ const (
 type emitter struct {
 	assembler
 	*Graph
-	uses     [][]Value // by value, the nodes that have yet to read it
-	in       []int8    // by value, its register plus 1
-	home     []operand // by value, where it is in memory, if it is
-	holds    [registers]Value
-	spare    []operand
-	frame    int32 // its bytes so far
-	failures []int
+	uses    [][]Value // by value, the nodes that have yet to read it
+	in      []int8    // by value, its register plus 1
+	home    []operand // by value, where it is in memory, if it is
+	holds   [registers]Value
+	spare   []operand
+	frame   int32 // its bytes so far
+	pointed Arg   // the Memory of the row that rcx points to
+	failure int   // a jump, or 0
 }
 
 // assemble returns the constants followed by the code, where that starts, and the bytes of its frame.
 func (g *Graph) assemble() (image []byte, entry, frame int) {
+	if g.required[1] != 0 || g.required[0] != 0 {
+		g.add(node{kind: require, a: g.both(g.required[0], g.required[1])})
+	}
 	n := len(g.nodes)
 	e := &emitter{Graph: g, uses: make([][]Value, n), in: make([]int8, n), home: make([]operand, n)}
 	e.frame = (8*int32(g.args) + vectorBytes - 1) &^ (vectorBytes - 1)
@@ -73,6 +77,12 @@ func (e *emitter) loop(body []Value) {
 	e.scalar(movByte, rMask, indexed(rax, rGroup, 1, 0))
 	e.scalar(test32, rMask, register(rMask))
 	skip := e.jump(ifZero)
+	if slices.ContainsFunc(e.fetches, func(f Fetch) bool { return f.Pattern >= InRow }) {
+		for i, r := range [...]int8{rX, rY} {
+			e.scalar(mov64, rax, argAt(Xs+Arg(i)))
+			e.scalar(mov32, r, indexed(rax, rLane, 4, 0))
+		}
+	}
 	for _, v := range slices.Backward(body) {
 		e.emit(v)
 	}
@@ -82,8 +92,8 @@ func (e *emitter) loop(body []Value) {
 	e.scalar(cmp64, rLane, argAt(End))
 	e.land(e.jump(ifBelow), top)
 	e.scalar(xor32, rMask, register(rMask))
-	for _, jump := range e.failures {
-		e.land(jump, len(e.code))
+	if e.failure != 0 {
+		e.land(e.failure, len(e.code))
 	}
 	e.scalar(put64, rMask, argAt(failed))
 	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // VZEROUPPER, RET
@@ -189,17 +199,21 @@ func (e *emitter) emit(v Value) {
 		e.vex(moveOut128, r, 0, half, 0)
 		e.vex(extract128, r, 0, half.plus(32), 1)
 	case storeBits:
-		e.vex(signs, rcx, 0, register(e.inRegister(x.a, x)), 0)
-		e.scalar(putByte, rcx, indexed(rax, rGroup, 1, 0))
+		e.vex(signs, rdx, 0, register(e.inRegister(x.a, x)), 0)
+		e.scalar(putByte, rdx, indexed(rax, rGroup, 1, 0))
 	case require:
-		e.vex(signs, rcx, 0, register(e.inRegister(x.a, x)), 0)
-		e.immediate(opXor, rcx, 0xff)
-		e.scalar(test32, rcx, register(rMask))
-		e.failures = append(e.failures, e.jump(ifNotZero))
+		e.vex(signs, rdx, 0, register(e.inRegister(x.a, x)), 0)
+		e.immediate(opXor, rdx, 0xff)
+		e.scalar(test32, rdx, register(rMask))
+		e.failure = e.jump(ifNotZero)
 	case fetch:
 		e.fetch(v, x)
 	case fetched:
-		e.home[v] = e.home[x.a].plus(int(x.imm) * vectorBytes)
+		if all := e.home[x.a]; all.memory {
+			e.home[v] = all.plus(int(x.imm) * vectorBytes)
+		} else {
+			e.vex(moveIn, e.take(v, x), 0, register(scratch), 0)
+		}
 	default:
 	}
 	e.spare = append(e.spare, e.release(v, x)...)

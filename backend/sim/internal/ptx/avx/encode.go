@@ -9,7 +9,8 @@ import (
 const (
 	rax, rcx, rdx = 0, 1, 2
 	rLane, rFrame = 6, 7
-	rGroup, rPool = 8, 9 // the lane over 8, and the constants
+	rGroup, rPool = 8, 9  // the lane over 8, and the constants
+	rX, rY        = 11, 3 // the column and the row of the first lane
 	rMask         = 10
 	none          = -1
 )
@@ -95,18 +96,21 @@ var (
 	mov32, mov64, movByte = scalar{0, "\x8b"}, scalar{8, "\x8b"}, scalar{0, "\x0f\xb6"}
 	put64, putByte        = scalar{8, "\x89"}, scalar{0, "\x88"}
 	add64, mul64, cmp64   = scalar{8, "\x03"}, scalar{8, "\x0f\xaf"}, scalar{8, "\x3b"}
+	prefetch              = scalar{0, "\x0f\x18"}
 	lea                   = scalar{8, "\x8d"}
 	test32, xor32         = scalar{0, "\x85"}, scalar{0, "\x33"}
 )
 
 func (a *assembler) scalar(op scalar, reg int8, o operand) {
-	a.bytes(0x40 | op.w | o.extension(reg))
+	if rex := op.w | o.extension(reg); rex != 0 {
+		a.bytes(0x40 | rex)
+	}
 	a.code = append(a.code, op.code...)
 	a.modRM(reg, o)
 }
 
-// The operations with an immediate.
-const opAnd, opXor, opCmp = 4, 6, 7
+// opXor is an operation with an immediate.
+const opXor = 6
 
 func (a *assembler) immediate(operation, reg int8, x int32) {
 	a.scalar(scalar{0, "\x81"}, operation, register(reg))
@@ -119,7 +123,7 @@ func (a *assembler) shiftRight(reg int8, n byte) {
 }
 
 // The jumps.
-const always, ifBelow, ifZero, ifNotZero, ifAbove = "\xe9", "\x0f\x82", "\x0f\x84", "\x0f\x85", "\x0f\x87"
+const always, ifBelow, ifZero, ifNotZero = "\xe9", "\x0f\x82", "\x0f\x84", "\x0f\x85"
 
 // jump returns a place for land.
 func (a *assembler) jump(when string) int {

@@ -60,13 +60,16 @@ type Graph struct {
 	constants [][Lanes]uint32
 	indexes   map[[Lanes]uint32]int32
 	fetches   []Fetch
+	demanded  map[Value]bool
+	required  [2]Value // what varies, and what does not
 	args      Arg
 }
 
 // NewGraph returns an empty one.
 func NewGraph() *Graph {
 	return &Graph{
-		nodes: make([]node, 1), invariant: []bool{true}, known: make(map[node]Value), indexes: make(map[[Lanes]uint32]int32), args: fixedArgs,
+		nodes: make([]node, 1), invariant: []bool{true}, known: make(map[node]Value), indexes: make(map[[Lanes]uint32]int32),
+		demanded: make(map[Value]bool), args: fixedArgs,
 	}
 }
 
@@ -148,7 +151,45 @@ func (g *Graph) StoreHalf(a Arg, half int, v Value) {
 func (g *Graph) StoreBits(a Arg, v Value) { g.add(node{kind: storeBits, arg: a, a: v}) }
 
 // Require makes the loop fail if v is zero in an active lane, and v must be that or all ones.
-func (g *Graph) Require(v Value) { g.add(node{kind: require, a: v}) }
+func (g *Graph) Require(v Value) {
+	all := &g.required[0]
+	if g.invariant[v] {
+		all = &g.required[1]
+	}
+	if !g.demanded[v] {
+		*all, g.demanded[v] = g.both(*all, v), true
+	}
+}
+
+func (g *Graph) both(x, y Value) Value {
+	if x == 0 || y == 0 {
+		return x + y
+	}
+	return g.Do(And, x, y)
+}
+
+// LowBits returns a value, as simple as can be, that has the same low bits as v.
+func (g *Graph) LowBits(v Value, n int) Value {
+	const deepest = 8
+	return g.lowBits(v, n, deepest)
+}
+
+func (g *Graph) lowBits(v Value, n, depth int) Value {
+	switch x := g.nodes[v]; {
+	case g.invariant[v] || depth == 0:
+	case x.op == Left && int(x.imm) >= n:
+		return g.Word(0)
+	case x.op == Add:
+		if a, b := g.lowBits(x.a, n, depth-1), g.lowBits(x.b, n, depth-1); g.invariant[a] && g.invariant[b] {
+			return g.Do(Add, a, b)
+		}
+	case x.op == Mul:
+		if k, ok := g.Known(x.b); ok && k&(1<<n-1) == 0 {
+			return g.Word(0)
+		}
+	}
+	return v
+}
 
 // Do returns the result of an instruction.
 func (g *Graph) Do(op Op, in ...Value) Value { return g.With(op, 0, in...) }
@@ -204,10 +245,10 @@ const (
 	Gathered Pattern = iota
 	// Paged does the same with one of the pointers that Memory points to, by the offset's bits from PageShift up.
 	Paged
-	// InRow takes eight records that follow each other. The first is at Memory, plus the next two
-	// arguments times its lane's column and row.
+	// InRow takes eight records that follow each other. The first is at Memory, plus its size times its
+	// lane's column, plus the next argument times its row.
 	InRow
-	// Repeated takes that first record for all eight.
+	// Repeated takes one record for all eight, and ignores the column.
 	Repeated
 )
 
@@ -221,6 +262,8 @@ type Fetch struct {
 	Memory  Arg
 	Offsets Value
 	Skip    int32 // added to each address
+	// Ahead says, for InRow, to prefetch what lies as far on as its third argument says.
+	Ahead bool
 }
 
 // Fetch returns the words of each lane's record. One of under four bytes is zero-extended.
@@ -228,6 +271,9 @@ func (g *Graph) Fetch(f Fetch) (words [4]Value) {
 	n, step := node{kind: fetch, a: f.Offsets, imm: int32(len(g.fetches))}, uint32(f.Size)
 	if g.fetches = append(g.fetches, f); f.Pattern <= Paged {
 		n.b = g.Vector([Lanes]uint32{0, step, 2 * step, 3 * step, 4 * step, 5 * step, 6 * step, 7 * step})
+	}
+	if f.Pattern == Paged {
+		n.c = g.Word(1<<32 - 1<<PageShift)
 	}
 	all := g.add(n)
 	part := func(i int32) Value { return g.add(node{kind: fetched, a: all, imm: i}) }

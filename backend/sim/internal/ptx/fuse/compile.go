@@ -3,6 +3,7 @@ package fuse
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 
@@ -201,7 +202,7 @@ func (c *compiler) ramp(f feed) lanes {
 	case f.slope == 0:
 		return base
 	case f.wide:
-		return c.add(base, c.widen(rise, true))
+		return c.add(c.widen(rise, true), base)
 	}
 	return word(c.Do(avx.Add, base.lo, rise))
 }
@@ -341,11 +342,14 @@ func (c *compiler) newGroup(o *ir.Op, t *ir.Transfer, address *operand) int {
 // locate checks a gather's bounds. It brings the lanes that are not running within them, so that they can load too.
 func (c *compiler) locate(g *Group, found *gather) {
 	address, base := c.exact(c.lanesOf(found.address)), lanes{lo: c.Splat(g.args+argBase, 0), hi: c.Splat(g.args+argBase, 1)}
-	offsets := c.Do(avx.Sub, address.lo, base.lo)
-	found.aligned, found.offsets = c.Do(avx.Add, address.lo, c.Word(uint32(g.first))), c.Do(avx.MinU, offsets, c.Splat(g.args+argLimit, 0))
-	inside := c.Do(avx.Equal, offsets, found.offsets)
-	if g.wide && g.Space != syntax.Shared {
-		inside = c.Do(avx.And, inside, c.Do(avx.Equal, c.Do(avx.Add, address.hi, c.below(address.lo, base.lo, false)), base.hi))
+	offsets := c.add(address, c.neg(base))
+	if !g.wide || g.Space == syntax.Shared {
+		offsets = c.sub(word(address.lo), word(base.lo))
+	}
+	found.aligned, found.offsets = c.Do(avx.Add, address.lo, c.Word(uint32(g.first))), c.Do(avx.MinU, offsets.lo, c.Splat(g.args+argLimit, 0))
+	inside := c.Do(avx.Equal, offsets.lo, found.offsets)
+	if offsets.hi != 0 {
+		inside = c.Do(avx.And, inside, c.is(offsets.hi, 0))
 	}
 	c.Require(inside)
 	switch {
@@ -358,15 +362,15 @@ func (c *compiler) locate(g *Group, found *gather) {
 }
 
 func (c *compiler) fetch(g *Group, found *gather, size int, skip int32) [4]vector {
-	f := avx.Fetch{Pattern: g.pattern, Size: size, Memory: g.args + argMemory, Skip: skip}
+	f := avx.Fetch{Pattern: g.pattern, Size: size, Memory: g.args + argMemory, Skip: skip, Ahead: g.Space <= ir.Device}
 	if !g.Gather {
 		return c.Fetch(f)
 	}
 	if size > 1 {
-		c.Require(c.is(c.and(found.aligned, uint32(size-1)), 0))
+		c.Require(c.is(c.and(c.LowBits(found.aligned, bits.Len(uint(size-1))), uint32(size-1)), 0))
 	}
 	if f.Pattern, f.Offsets = avx.Gathered, found.offsets; g.Advice == Paged { // no lane, running or not, may cross a page
-		f.Pattern, f.Offsets = avx.Paged, c.and(c.Do(avx.Add, f.Offsets, c.Do(avx.Add, c.Splat(g.args+argLead, 0), c.Word(uint32(skip)))), -uint32(size))
+		f.Pattern, f.Skip, f.Offsets = avx.Paged, 0, c.and(c.Do(avx.Add, f.Offsets, c.Do(avx.Add, c.Splat(g.args+argLead, 0), c.Word(uint32(skip)))), -uint32(size))
 	}
 	return c.Fetch(f)
 }

@@ -12,6 +12,8 @@ type lanes struct {
 	lo, hi avx.Value
 	// loose says that a NaN may not be the one that a card gives, and flushed that no lane is a subnormal float32.
 	loose, flushed bool
+	// terms, if set, are a varying and an invariant 64 bits of which it is the sum.
+	terms *[2]lanes
 }
 
 type vector = avx.Value
@@ -138,17 +140,33 @@ func (b builder) equal(x, y lanes) vector {
 	return b.Do(avx.And, b.Do(avx.Equal, x.lo, y.lo), b.Do(avx.Equal, x.hi, y.hi))
 }
 
+func (b builder) invariant(x lanes) bool { return b.Invariant(x.lo) && b.Invariant(x.hi) }
+
+// add sums what is invariant first, so that an address takes one addition in the loop.
 func (b builder) add(x, y lanes) lanes {
-	switch {
-	case x.hi == 0:
+	if x.hi == 0 {
 		return word(b.Do(avx.Add, x.lo, y.lo))
-	case b.inHalves(x) || b.inHalves(y):
-		return b.halves(b.op(avx.Add64, 0), x, y)
-	case b.Invariant(y.lo):
+	}
+	if b.invariant(x) {
 		x, y = y, x
 	}
+	if b.invariant(x) || !b.invariant(y) {
+		return b.add64(x, y)
+	}
+	if x.terms != nil {
+		x, y = x.terms[0], b.add64(x.terms[1], y)
+	}
+	out := b.add64(x, y)
+	out.terms = &[2]lanes{x, y}
+	return out
+}
+
+func (b builder) add64(x, y lanes) lanes {
+	if b.inHalves(x) && (b.inHalves(y) || b.invariant(y)) {
+		return b.halves(b.op(avx.Add64, 0), x, y)
+	}
 	lo := b.Do(avx.Add, x.lo, y.lo)
-	return lanes{lo: lo, hi: b.Do(avx.Sub, b.Do(avx.Add, x.hi, y.hi), b.below(lo, x.lo, false))}
+	return lanes{lo: lo, hi: b.Do(avx.Sub, b.Do(avx.Add, x.hi, y.hi), b.below(lo, y.lo, false))}
 }
 
 func (b builder) sub(x, y lanes) lanes {

@@ -253,7 +253,7 @@ func (s *State) reach(index int, g *Group, o *ir.Op, m Machine) bool {
 	case g.flat:
 		s.memory[index] = unsafe.Add(p, g.first-lo)
 	case s.Frame != nil:
-		s.Frame[g.args], s.Frame[g.args+1], s.Frame[g.args+2] = uint64(uintptr(p))+uint64(g.first-lo), dx, v.DY
+		s.Frame[g.args], s.Frame[g.args+1], s.Frame[g.args+2] = uint64(uintptr(p))+uint64(g.first-lo), v.DY, dx*uint64(s.Extent.MaxX+1)
 	}
 	return true
 }

@@ -130,22 +130,21 @@ func sum(x, y uint32) (bits uint32, ok bool) {
 
 //go:norace
 func (t *turn[T]) addSingles(m uint32, apply func(old, b, c uint64) uint64) bool {
-	mem, offsets, terms, olds, changes := t.mem, t.offsets, t.x, t.olds, uint32(0)
-	for m != 0 {
-		for ; m != 0; m &= m - 1 { // with no call, so that all stays in registers
-			i := lowest(m)
-			word := (*uint32)(unsafe.Add(mem, offsets[i]))
+	mem, offsets, terms, olds := t.mem, t.offsets, t.x, t.olds
+	var changes uint32
+	for i := 0; m != 0; i, m = i+1, m>>1 {
+		for ; m&1 != 0; i, m = i+1, m>>1 { // with no call, so that all stays in registers
+			word := (*uint32)(unsafe.Add(mem, offsets[i&(warp-1)]))
 			old := *word
-			now, ok := sum(old, uint32(terms[i]))
+			now, ok := sum(old, uint32(terms[i&(warp-1)]))
 			if !ok {
 				break
 			}
-			*word, olds[i], changes = now, T(old), changes|(old^now)
+			*word, olds[i&(warp-1)], changes = now, T(old), changes|(old^now)
 		}
-		if t.combinePrivately(m&-m, apply) {
+		if m&1 != 0 && t.combinePrivately(1<<i, apply) {
 			changes = 1
 		}
-		m &= m - 1
 	}
 	return changes != 0
 }
@@ -153,12 +152,14 @@ func (t *turn[T]) addSingles(m uint32, apply func(old, b, c uint64) uint64) bool
 //go:norace
 func (t *turn[T]) combinePrivately(m uint32, apply func(old, b, c uint64) uint64) bool {
 	var changes T
-	for ; m != 0; m &= m - 1 {
-		i := lowest(m)
-		word := (*T)(unsafe.Add(t.mem, t.offsets[i]))
-		t.olds[i] = *word
-		*word = T(apply(uint64(*word), uint64(t.x[i]), uint64(t.y[i])))
-		changes |= *word ^ t.olds[i]
+	first := lowest(m)
+	for i, m := first, m>>first; m != 0; i, m = (i+1)&(warp-1), m>>1 {
+		if m&1 != 0 {
+			word := (*T)(unsafe.Add(t.mem, t.offsets[i]))
+			old := *word
+			now := T(apply(uint64(old), uint64(t.x[i]), uint64(t.y[i])))
+			*word, t.olds[i], changes = now, old, changes|(old^now)
+		}
 	}
 	return changes != 0
 }

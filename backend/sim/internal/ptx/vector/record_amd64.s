@@ -148,14 +148,18 @@ apart:                      \
 	EIGHT(MOVE)             \
 	JMP   next              \
 some:                       \
-	BSFL  R8, R10           \
+	TESTL R8, R8            \
 	JEQ   next              \
-	BTRL  R10, R8           \
+lane:                       \
+	TZCNTL R8, R10          \
 	ADDQ  AX, R10           \
 	LEAQ  (DI)(R10*4), R11  \
 	LEAQ  (DX)(R10*4), R12  \
 	MOVE(0)                 \
-	JMP   some
+	LEAL  -1(R8), R9        \
+	ANDL  R9, R8            \
+	JNE   lane              \
+	JMP   next
 
 #define LOAD(at) MOVL at(R12), R9; MOVL (SI)(R9*1), R9; MOVL R9, at(R11)
 #define STORE(at) MOVL at(R12), R9; MOVL at(R11), R10; MOVL R10, (SI)(R9*1)
