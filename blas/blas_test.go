@@ -109,7 +109,7 @@ func TestRefusalsSayWhy(t *testing.T) {
 		"INVALID_HANDLE: the memory of result is nil":                blas.Dot(h, blas.Vec(f), blas.Vec(g), nil),
 		"INVALID_VALUE: C is symmetric, and cannot have a unit diag": blas.Syrk(h, 1, a, 0, c.Lower().Unit()),
 	} {
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := blas.New(nil)
 	require.ErrorIs(t, err, cu.ErrInvalidHandle)

@@ -86,6 +86,6 @@ func (l *library) call(symbol string, words []uint64, scalars map[int][]byte) (o
 			f.places[n], n = C.int32_t(i), n+1
 		}
 	}
-	status = int32(C.blas_call(l.functions[symbol], &f)) //nolint:gocritic // the report is about code that cgo generates
+	status = int32(C.blas_call(l.functions[symbol], &f))
 	return uint64(f.scalars[0][0]), status, nil
 }

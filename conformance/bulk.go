@@ -44,7 +44,7 @@ func bulkCases() []Case {
 		bulkRule("between", "between", "a copy to another block signals that block's mbarrier",
 			func(b, i int) int { return own(1-b, i) }),
 		bulkRule("reduce/between", "reduce_between", "a reduction to another block combines with what is there",
-			func(b, i int) int { return own(0, i) + own(1, i) }),
+			func(_, i int) int { return own(0, i) + own(1, i) }),
 		bulkRule("reduce/global", "reduce", "reductions of several blocks to the same memory all count",
 			func(_, i int) int { return own(0, i) + own(1, i) }),
 		bulkRule("groups", "groups", "an empty group counts, a wait with .read frees the source, and one without it shows the result", own),

@@ -123,7 +123,7 @@ func (l tensorLimit) run(t *scene) {
 			continue
 		}
 		for _, v := range l.taken {
-			assert.NoError(t, encode(im2col, v), "%d, im2col %t", v, im2col)
+			assert.Equal(t, cu.Success, cu.Code(encode(im2col, v)), "%d, im2col %t", v, im2col)
 		}
 		for _, v := range l.refused {
 			t.invalid(encode(im2col, v), "%d, im2col %t", v, im2col)

@@ -61,7 +61,7 @@ func TestAnErrorGivesItsReasonOnce(t *testing.T) {
 		"copy 2: too long":     {Cause: inner, Detail: "copy 2: too long"},
 	} {
 		err.Code = cu.ErrInvalidValue
-		assert.EqualError(t, err, "CUDA_ERROR_INVALID_VALUE: "+want)
+		assert.Equal(t, "CUDA_ERROR_INVALID_VALUE: "+want, err.Error())
 		assert.ErrorIs(t, err, err.Cause)
 	}
 }

@@ -153,7 +153,9 @@ func TestRuntimeHasTheABIOfTheRealHeaders(t *testing.T) {
 			declared, _ := testlib.Run(t, nil, "gcc", append(theirFlags, "-E", "-P", "-dD", "-include", "cuda.h", include+"/cuda_runtime_api.h")...)
 			types, _ := testlib.Run(t, nil, "gcc", append(ourFlags, "-E", "-P", cudartSource+"types.h")...)
 			var p, forwards probe
-			asked, absent := p.askLayouts(types[strings.Index(types, "typedef int32_t result"):], declared)
+			const first = "typedef int32_t result"
+			_, ours, _ := strings.Cut(types, first)
+			asked, absent := p.askLayouts(first+ours, declared)
 			assert.Greater(t, asked, 550)
 			if version == "13.0" {
 				assert.Zero(t, absent)

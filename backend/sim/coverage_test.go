@@ -153,7 +153,7 @@ func TestCoverageRefusesAFileThatIsNotItsOwn(t *testing.T) {
 	for bad, want := range map[string]string{path: "line 1 is not LCOV", t.TempDir(): "not a regular file", filepath.Join(path, "x"): "x"} {
 		_, err := sim.New(sim.WithCoverage(bad))
 		require.ErrorIs(t, err, cu.ErrInvalidValue)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)

@@ -155,7 +155,10 @@ func TestAWaitIsForTheRecordThatWasLatestInAnyProcess(t *testing.T) {
 		}{{a, b, own, theirs}, {b, a, theirs, own}} {
 			r, w := turn.recorder, turn.waiter
 			held, gate, waiting := r.stream(""), r.flag(), w.stream("")
-			assert.True(t, got[bool](w)(turn.waited.Query()) || got[bool](w)(turn.waited.Query()))
+			done := func() bool { return got[bool](w)(turn.waited.Query()) }
+			if !done() { // a first query may say that work is not ready
+				assert.True(t, done())
+			}
 			r.ok(held.MemOps(cu.Wait32(gate.Ptr(), cu.EQ, 1)))
 			r.ok(held.Record(turn.recorded))
 			w.ok(waiting.WaitEvent(turn.waited))

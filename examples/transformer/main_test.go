@@ -101,7 +101,7 @@ func TestItServesManyClients(t *testing.T) {
 		clients.Go(func() {
 			request, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(text))
 			response, err := http.DefaultClient.Do(request)
-			if !assert.NoError(t, err) {
+			if !assert.NoError(t, err) { //nolint:testifylint // this is not the test's goroutine
 				return
 			}
 			defer response.Body.Close()

@@ -199,6 +199,6 @@ func TestSourcesShareTheirTypes(t *testing.T) {
 		"(m *PairModule) K(s cu.Stream, config cu.LaunchConfig, p Pair, out ", "(m *B) K(s cu.Stream, config cu.LaunchConfig, p Pair, q Pair2, out ",
 		"At    PairAt\n", "PairStateON ", `"include/pair.h":`, `"cuda/b.cu"` + "\n",
 	} {
-		assert.True(t, strings.Contains(codes[0], want), "no %s in\n%s", want, codes[0])
+		assert.Contains(t, codes[0], want)
 	}
 }

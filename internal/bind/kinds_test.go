@@ -70,7 +70,7 @@ func TestStructsKeepTheirLayout(t *testing.T) {
 	require.NoError(t, k.MoveParticle(s, one, out, 'x', p))
 	for _, b := range []*cu.Buffer[kinds.Particle]{out, k.Vars.FirstParticle} {
 		require.NoError(t, b.Download(t.Context(), s, got))
-		assert.True(t, got[0] == moved, "%v", got[0]) // Unlike Equal, this skips the padding.
+		assert.True(t, got[0] == moved, "%v", got[0]) //nolint:testifylint // unlike Equal, this skips the padding
 	}
 	gives(t, s, func(out ints) error {
 		return k.Awkward(s, one, out, kinds.Packed{Value: [4]byte{1, 1}}, kinds.Either{2}, kinds.Flags{After: 3}, kinds.Empty{}, kinds.TaggedShort{Value: -4})

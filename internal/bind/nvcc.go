@@ -44,7 +44,7 @@ func (j Job) compile(ctx context.Context, source, dir string, log io.Writer) (*u
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(work)
+	defer func() { _ = os.RemoveAll(work) }()
 	// An assert keeps the path that the compiler was given.
 	name := relative(".", source)
 	if strings.ContainsAny(name, "$`\"\\\n") {
@@ -138,7 +138,7 @@ func renameInlined(ptx []byte) []byte {
 		}
 		text := slices.Clone(parts[1])
 		for line := range slices.Chunk(withoutPathHashes(name), 40) {
-			text = fmt.Appendf(text, ".b8 %s\n", strings.ReplaceAll(strings.Trim(fmt.Sprint(line), "[]"), " ", ","))
+			text = fmt.Appendf(text, ".b8 %s\n", strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", line), "[]"), " ", ","))
 		}
 		return text
 	})

@@ -61,7 +61,7 @@ func filesUnder(root string, p *lcov.Profile) map[string][]string {
 				tree[d.Name()] = append(same, at)
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // a folder that cannot be read has no source to show
 	})
 	return tree
 }

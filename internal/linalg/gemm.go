@@ -34,7 +34,7 @@ func (r Gemm) Check() error {
 		return err
 	case r.A.Type != r.B.Type || r.Alpha.Type != r.Beta.Type || !slices.Contains(gemmTypes, [3]Type{r.Alpha.Type, r.A.Type, r.C.Type}):
 		return unsupported("there is no product in %v of A in %v and B in %v that gives C in %v", r.Alpha.Type, r.A.Type, r.B.Type, r.C.Type)
-	case r.C.Type == Int32 && !(packed(r.A) && packed(r.B)):
+	case r.C.Type == Int32 && (!packed(r.A) || !packed(r.B)):
 		return unsupported("for a product of integers, the addresses and leading dimensions of A and B must be multiples of 4")
 	case r.C.Ptr == 0 && r.Beta.Ptr == 0 && r.Beta.Value != 1:
 		return invalid("C is NULL")

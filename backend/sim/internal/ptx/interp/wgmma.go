@@ -120,7 +120,8 @@ func accumulators(regs []value, results []ir.Reg, warps uint32) (all *[groupWarp
 
 func (b *block) reportProduct(p *async.Product, in *matrix.Operands, warps uint32) {
 	first, n := lowest(warps)&^(groupWarps-1), len(in.A.Chunks)/groupWarps
-	reads := append(b.worker.footprints[:0], effect.Footprint{Owner: b.rank, Chunks: in.B.Chunks, Lane: p.Flight.Lane, Warps: bits.TrailingZeros32(^(warps >> lowest(warps)))})
+	reads := b.worker.footprints[:0]
+	reads = append(reads, effect.Footprint{Owner: b.rank, Chunks: in.B.Chunks, Lane: p.Flight.Lane, Warps: bits.TrailingZeros32(^(warps >> lowest(warps)))})
 	for ; warps != 0 && n > 0; warps &= warps - 1 {
 		w := lowest(warps)
 		reads = append(reads, effect.Footprint{Owner: b.rank, Chunks: in.A.Chunks[(w-first)*n:][:n], Lane: w * warpSize, Warps: 1})

@@ -50,7 +50,7 @@ const (
 // WarpsPerSM is %nwarpid.
 const WarpsPerSM = 64
 
-func (s Special) perBlock() bool { return s.Kind == BlockID || s.Kind == ClusterID || s.Kind == SMID }
+func (x Special) perBlock() bool { return x.Kind == BlockID || x.Kind == ClusterID || x.Kind == SMID }
 
 // specialName is what the name of a special register stands for: a Special, a clock, or else a number.
 type specialName struct {
