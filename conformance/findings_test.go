@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/conformance"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // provoked lists the cases whose rule is about a mistake, or about something risky.
@@ -38,7 +39,11 @@ var provoked = map[sim.Kind][]string{
 
 func TestTheChecksReportOnlyWhatACaseProvokes(t *testing.T) {
 	t.Parallel()
-	for _, schedule := range []sim.Schedule{sim.Late(), sim.Eager(), sim.Seeded(1)} {
+	schedules := []sim.Schedule{sim.Late()}
+	if testlib.Thorough() {
+		schedules = append(schedules, sim.Eager(), sim.Seeded(1))
+	}
+	for _, schedule := range schedules {
 		var mu sync.Mutex
 		var found []sim.Finding
 		var surprises strings.Builder

@@ -111,12 +111,12 @@ func publish(t *testing.T) string {
 	return repo
 }
 
-// TestInstall fetches the module as a zip file. A thorough run also does so from git and a vendor
-// folder, and compiles what it fetches, none of which is in a new build cache.
+// TestInstall fetches the module from git, as a zip file and into a vendor folder, and uses each.
 func TestInstall(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil || testing.Short() {
-		t.Skip("needs git, and is not short")
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("needs git")
 	}
+	testlib.SlowBuild(t)
 	t.Parallel()
 	// A module cache is laid out as a proxy is.
 	testlib.Run(t, nil, "go", "mod", "download")
@@ -131,13 +131,10 @@ func TestInstall(t *testing.T) {
 
 	want := stranger{home: testlib.Path(t, ".")}.files(t)
 	require.Contains(t, want, "h100.json")
-	zip.gets(t)
-	assert.Equal(t, want, zip.files(t))
-	if !testlib.Thorough() {
-		return
+	for _, s := range []stranger{git, zip} {
+		s.gets(t)
+		assert.Equal(t, want, s.files(t))
 	}
-	git.gets(t)
-	assert.Equal(t, want, git.files(t))
 	vendored := newStranger(t, []string{proxy, others}).with("GOMODCACHE=" + filepath.Join(zip.home, ".modules"))
 	vendored.gets(t)
 	vendored.run(t, 0, "go", "mod", "vendor")

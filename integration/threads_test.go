@@ -16,14 +16,10 @@ import (
 // Go preempts it may still be on its way.
 func TestThreadsMayEndAfterACall(t *testing.T) {
 	_, s := newContext(t, openLibrary(t, libcuda(t)), 0)
-	rounds := 400
-	if testlib.Thorough() {
-		rounds = 2000
-	}
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
-			for i := range rounds {
+			for i := range testlib.Rounds(2000) {
 				done := make(chan struct{})
 				go func() {
 					runtime.LockOSThread()

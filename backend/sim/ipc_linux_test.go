@@ -162,7 +162,7 @@ func TestAWaitIsForTheRecordThatWasLatestInAnyProcess(t *testing.T) {
 			r.ok(held.MemOps(cu.Wait32(gate.Ptr(), cu.EQ, 1)))
 			r.ok(held.Record(turn.recorded))
 			w.ok(waiting.WaitEvent(turn.waited))
-			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			require.ErrorIs(t, turn.waited.Synchronize(ctx), context.DeadlineExceeded)
 			cancel()
 

@@ -15,6 +15,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/simext"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // The oracle numbers the bytes of its array after those of its buffer.
@@ -189,7 +190,7 @@ func parseRace(t *testing.T, f sim.Finding) (bytes *big.Int, i, j int) {
 
 func TestRacesAgreeWithABruteForceOracle(t *testing.T) {
 	for name, kind := range map[string]struct {
-		programs uint64
+		programs int
 		room     int
 		accesses []func(*oracle, int)
 	}{
@@ -198,8 +199,8 @@ func TestRacesAgreeWithABruteForceOracle(t *testing.T) {
 		"arrays":  {200, 512, []func(*oracle, int){(*oracle).toArray, (*oracle).fromArray, (*oracle).onSurface, (*oracle).download}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			racy := 0
-			for seed := range kind.programs {
+			racy, programs := 0, uint64(testlib.Rounds(kind.programs))
+			for seed := range programs {
 				for _, schedule := range []sim.Schedule{sim.Late(), sim.Eager(), sim.Seeded(seed)} {
 					synctest.Test(t, func(t *testing.T) {
 						o := newOracle(t, seed, sim.WithSchedule(schedule), sim.WithChecks(sim.Race))
@@ -211,7 +212,7 @@ func TestRacesAgreeWithABruteForceOracle(t *testing.T) {
 					})
 				}
 			}
-			require.InDelta(t, 0.5, float64(racy)/float64(3*kind.programs), 0.3, "programs of both kinds are needed")
+			require.InDelta(t, 0.5, float64(racy)/float64(3*programs), 0.3, "programs of both kinds are needed")
 		})
 	}
 }

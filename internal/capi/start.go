@@ -2,7 +2,8 @@
 
 package capi
 
-// #cgo CFLAGS: -ftls-model=initial-exec
+// // The C here only passes calls on, and there is much of it to compile.
+// #cgo CFLAGS: -ftls-model=initial-exec -Og -g0
 // #include "exports.h"
 import "C"
 

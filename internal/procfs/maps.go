@@ -13,6 +13,9 @@ import (
 type Mapping struct {
 	Start, End          cu.DevicePtr
 	Read, Write, Shared bool
+	// File is a path, a name such as "[heap]", or "". Offset is that of Start in it.
+	File   string
+	Offset uint64
 }
 
 // Mappings returns them in order. Only Linux can tell.
@@ -21,10 +24,13 @@ func Mappings() (all []Mapping, err error) {
 	for line := range strings.Lines(string(maps)) {
 		var m Mapping
 		var r, w, x, s rune
-		if _, err := fmt.Sscanf(line, "%x-%x %c%c%c%c", &m.Start, &m.End, &r, &w, &x, &s); err != nil {
+		if _, err := fmt.Sscanf(line, "%x-%x %c%c%c%c %x", &m.Start, &m.End, &r, &w, &x, &s, &m.Offset); err != nil {
 			return nil, err
 		}
 		m.Read, m.Write, m.Shared = r == 'r', w == 'w', s == 's'
+		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6); len(fields) == 6 {
+			m.File = strings.TrimLeft(fields[5], " ")
+		}
 		all = append(all, m)
 	}
 	return all, err

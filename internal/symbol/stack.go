@@ -4,14 +4,13 @@ package symbol
 
 import (
 	"encoding/binary"
-	"os"
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/cutwin/cutwin/internal/cxx"
+	"github.com/cutwin/cutwin/internal/procfs"
 	"github.com/cutwin/cutwin/internal/simext"
 )
 
@@ -118,16 +117,10 @@ func (p *addressSpace) find(addr uint64) place {
 
 // mappingAt returns the file that is mapped at an address, and the address's offset in it.
 func mappingAt(addr uint64) (file string, offset uint64, ok bool) {
-	maps, _ := os.ReadFile("/proc/self/maps") // without it no address is known
-	hex := func(text string) uint64 {
-		n, _ := strconv.ParseUint(text, 16, 64)
-		return n
-	}
-	for line := range strings.Lines(string(maps)) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
-		if lo, hi, _ := strings.Cut(fields[0], "-"); len(fields) == 6 && hex(lo) <= addr && addr < hex(hi) {
-			file = strings.TrimLeft(fields[5], " ")
-			return file, addr - hex(lo) + hex(fields[2]), strings.HasPrefix(file, "/")
+	maps, _ := procfs.Mappings() // without them no address is known
+	for _, m := range maps {
+		if uint64(m.Start) <= addr && addr < uint64(m.End) {
+			return m.File, addr - uint64(m.Start) + m.Offset, strings.HasPrefix(m.File, "/")
 		}
 	}
 	return "", 0, false

@@ -122,8 +122,16 @@ func build(t testing.TB, file string, env, tool, args []string) string {
 	return path
 }
 
-// Thorough reports whether CUTWIN_TEST_BUILDS is set, as it is in one step of CI.
+// Thorough reports whether CUTWIN_TEST_BUILDS is set, as it is in CI.
 func Thorough() bool { return os.Getenv("CUTWIN_TEST_BUILDS") != "" }
+
+// Rounds returns how many of n random cases to try: all in a [Thorough] run, and otherwise a quarter.
+func Rounds(n int) int {
+	if Thorough() {
+		return n
+	}
+	return n / 4
+}
 
 // SlowBuild skips a test that compiles everything anew, or repeats another at great cost, unless the run is [Thorough].
 func SlowBuild(t testing.TB) {
@@ -148,10 +156,10 @@ func C(t testing.TB, file string, args ...string) string {
 // Libcuda returns the path of cmd/libcuda, built as libcuda.so.1.
 func Libcuda(t testing.TB) string {
 	t.Helper()
-	// A shared library needs all its packages compiled anew, so what only debuggers need is left out.
+	// A shared library needs all its packages compiled anew, so what only debuggers need is left out, and the compiler seldom collects.
 	// Of two test binaries that want it at once, the second then finds it in Go's cache.
 	defer lock(t, Path(t, "cmd/libcuda"))()
-	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O2"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
+	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O2", "GOGC=off", "GOMEMLIMIT=1GiB"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
 		[]string{"-buildmode=c-shared", "-ldflags=-w -extldflags=-Wl,-soname,libcuda.so.1", "./cmd/libcuda"})
 }
 
@@ -159,7 +167,11 @@ func Libcuda(t testing.TB) string {
 func Thin(t testing.TB) string {
 	t.Helper()
 	dir := filepath.Dir(Libcuda(t))
-	once, _ := builds.LoadOrStore("thin", sync.OnceValue(func() error { return thin.Build(context.Background(), dir, "-Werror") }))
+	flags := []string{"-Werror"}
+	if !Thorough() {
+		flags = append(flags, "-O0") // which compiles in half the time
+	}
+	once, _ := builds.LoadOrStore("thin", sync.OnceValue(func() error { return thin.Build(context.Background(), dir, flags...) }))
 	require.NoError(t, once.(func() error)())
 	return dir
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/cutest"
 	"github.com/cutwin/cutwin/backend/sim"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 var update = flag.Bool("update", false, "rewrite the reports in testdata")
@@ -40,9 +41,9 @@ func nameOf(program func(*scene)) string {
 
 // play runs a program under several schedules, and gives judge the findings of each.
 func play(t *testing.T, program func(*scene), fixed bool, judge func(t *testing.T, late bool, found []sim.Finding)) {
-	schedules := 6
-	if testing.Short() {
-		schedules = 3
+	schedules := 3
+	if testlib.Thorough() {
+		schedules = 6
 	}
 	cutest.Explore(t, schedules, func(t *testing.T) {
 		drv := cutest.OpenDriver(t, sim.WithDevices("h100", "h100"), sim.WithMoreChecks(sim.NaN))

@@ -37,6 +37,9 @@ type gpuGraph struct {
 	instance *graphExec
 }
 
+// PretendNodes is for tests. It counts n more nodes in g than it has.
+func PretendNodes(g cu.Graph, n int) { g.(*gpuGraph).topology.Grow(n) }
+
 // graphOf returns the handle of a topology, or nil for nil.
 func graphOf(t *topology) *gpuGraph {
 	if t == nil {

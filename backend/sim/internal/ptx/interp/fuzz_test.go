@@ -13,6 +13,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/corpus"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // survive loads any text and runs its kernels a little. It reports whether one ran.
@@ -87,7 +88,7 @@ func TestMutatedPTXNeverPanics(t *testing.T) {
 	rng, ran := rand.New(rand.NewPCG(5, 6)), 0
 	for _, source := range seedSources(t) {
 		words := word.FindAllStringIndex(source, -1)
-		for range 40 {
+		for range testlib.Rounds(40) {
 			at, with := words[rng.IntN(len(words))], words[rng.IntN(len(words))]
 			for tries := 0; tries < 3 && source[with[0]] != source[at[0]]; tries++ {
 				with = words[rng.IntN(len(words))]
@@ -97,5 +98,5 @@ func TestMutatedPTXNeverPanics(t *testing.T) {
 			}
 		}
 	}
-	require.Greater(t, ran, 100)
+	require.Greater(t, ran, testlib.Rounds(100))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/check/block"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // A random kernel is a list of steps. Some threads of some blocks run each, and a block's threads run them in
@@ -210,10 +211,7 @@ func oracleRaces(steps []step) (races, certain bool) {
 
 func TestRacesInALaunchAgreeWithAnOracle(t *testing.T) {
 	t.Parallel()
-	seeds := 400
-	if testing.Short() {
-		seeds = 60
-	}
+	seeds := testlib.Rounds(400)
 	racy, silent := 0, 0
 	for seed := range uint64(seeds) {
 		steps := randomSteps(rand.New(rand.NewPCG(seed, 14)))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/check/block"
 	"github.com/cutwin/cutwin/internal/corpus"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // The tests here run random kernels with the engine's short cuts and without.
@@ -163,7 +164,7 @@ func (g *traffic) run(d *device) (o outcome) {
 func TestShortCutsChangeNoResultAndNoFinding(t *testing.T) {
 	blocks := []corpus.Dim3{line(128), line(70), {X: 16, Y: 8, Z: 1}, {X: 8, Y: 8, Z: 1}, {X: 12, Y: 5, Z: 1}, {X: 32, Y: 2, Z: 2}, {X: 1, Y: 40, Z: 1}}
 	silent, races, faults := 0, 0, 0
-	const seeds = 400
+	seeds := testlib.Rounds(400)
 	for seed := range uint64(seeds) {
 		g := &traffic{generator: generator{Rand: rand.New(rand.NewPCG(seed, 1))}}
 		g.block, g.space, g.tidy = blocks[g.IntN(len(blocks))], g.pick("global", "global", "shared", "shared", "shared", "shared", "local"), g.IntN(2) == 0

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/internal/corpus"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // generator writes kernels in which threads branch, loop and call, but never share anything.
@@ -130,7 +131,7 @@ func randomKernel(seed uint64) string {
 // alone computes the results. The optimizer, shapes, vector loops and masks must agree.
 func TestRandomKernelsMatchOneThreadAtATime(t *testing.T) {
 	const width, height = 48, 4
-	for seed := range uint64(60) {
+	for seed := range uint64(testlib.Rounds(60)) {
 		source := randomKernel(seed)
 		d := newDevice(t, source)
 		// To take its address keeps a parameter on the stack.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // fma is the reference for sums and products too.
@@ -55,7 +57,7 @@ func TestArithmeticIsCorrectlyRounded(t *testing.T) {
 	for _, m := range computed {
 		t.Run(m.name, func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(1, uint64(m.Format)))
-			for i := range 20_000 {
+			for i := range testlib.Rounds(20_000) {
 				r := modes[i%4]
 				a := m.draw(rng, 0)
 				b := m.draw(rng, a)
@@ -93,7 +95,7 @@ func TestEverySixteenBitRootAndReciprocal(t *testing.T) {
 func TestNativePathsGiveTheSameBits(t *testing.T) {
 	const r = NearestEven
 	rng := rand.New(rand.NewPCG(2, 2))
-	for range 200_000 {
+	for range testlib.Rounds(200_000) {
 		for _, m := range []model{single, double} {
 			a := m.draw(rng, 0)
 			b := m.draw(rng, a)

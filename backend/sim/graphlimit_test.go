@@ -1,38 +1,33 @@
-package driver
+package sim_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/driver"
 	"github.com/cutwin/cutwin/cu"
 )
 
 func TestAGraphHoldsOnlySoManyNodes(t *testing.T) {
-	drv := New(Config{Stall: time.Second})
-	defer func() { require.NoError(t, drv.Close()) }()
-	outer, single, pair := drv.(*driver).newGraph(nil), drv.(*driver).newGraph(nil), drv.(*driver).newGraph(nil)
-	add := func(g cu.Graph, params cu.NodeParams) *node {
-		n, err := g.Add(params)
-		require.NoError(t, err)
-		return n.(*node)
-	}
+	r := newRig(t)
+	outer, single, pair := got[cu.Graph](r)(r.gpu.NewGraph()), got[cu.Graph](r)(r.gpu.NewGraph()), got[cu.Graph](r)(r.gpu.NewGraph())
+	add := func(g cu.Graph, params cu.NodeParams) cu.Node { return got[cu.Node](r)(g.Add(params)) }
 	refused := func(_ cu.Node, err error) {
 		t.Helper()
 		require.ErrorIs(t, err, cu.ErrInvalidValue)
 		require.ErrorContains(t, err, "would have 2097153 nodes, with those of its child graphs; the limit is 2097152")
 	}
-	for _, g := range []*gpuGraph{single, pair, pair} {
+	for _, g := range []cu.Graph{single, pair, pair} {
 		add(g, cu.EmptyNode{})
 	}
 	// Only counted: that many real nodes would take most of a gigabyte.
-	outer.topology.Grow(1<<21 - 2)
+	driver.PretendNodes(outer, 1<<21-2)
 
 	refused(outer.Add(cu.ChildNode{Graph: pair}))
 	last := add(outer, cu.ChildNode{Graph: single})
 	refused(outer.Add(cu.EmptyNode{}))
-	refused(graphOf(last.Child).Add(cu.EmptyNode{}))
+	refused(got[cu.NodeParams](r)(last.Params()).(cu.ChildNode).Graph.Add(cu.EmptyNode{}))
 	refused(nil, last.SetParams(cu.ChildNode{Graph: pair}))
 	require.NoError(t, last.SetParams(cu.ChildNode{Graph: single}))
 
