@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
+	"path"
 	"slices"
 	"strings"
 
@@ -113,6 +114,15 @@ func (o *object) callsAt(addr uint64) (calls []simext.Frame) {
 		return nil
 	}
 	files, scopes := lines.Files(), o.scopesAt(entries, addr)
+	// For DWARF 5, the reader leaves a relative name as it is.
+	folder, _ := unit.Val(dwarf.AttrCompDir).(string)
+	defer func() {
+		for i := range calls {
+			if !path.IsAbs(calls[i].File) && path.IsAbs(folder) {
+				calls[i].File = path.Join(folder, calls[i].File)
+			}
+		}
+	}()
 	for _, scope := range slices.Backward(scopes) {
 		at.Function = o.nameOf(scope)
 		calls = append(calls, at)
