@@ -56,11 +56,23 @@ func (k *barrierChecker) Exit(t effect.Threads, waiting []effect.Waiter) {
 
 func (k *barrierChecker) Complete(rank int, waiting []effect.Waiter) {
 	for _, w := range waiting {
-		if first := earliest(waiting); w.At != first.At {
+		if first := earliest(waiting); w.At != first.At && (!k.cluster.Lockstep || splitsWarp(w, waiting)) {
 			k.diverged(rank, first, k.cluster.Locate(w.At, k.ids[rank], w.Lanes.First()), w.Lanes.Count(), "at a different barrier instruction")
 		}
 	}
 	clear(k.block(rank).bypassed)
+}
+
+// splitsWarp reports whether some of a waiter's warps also wait elsewhere. Before sm_70 PTX forbade only that.
+func splitsWarp(w effect.Waiter, waiting []effect.Waiter) bool {
+	for _, other := range waiting {
+		for i := 0; other.At != w.At && i < len(w.Lanes); i++ {
+			if w.Lanes[i] != 0 && other.Lanes[i] != 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func earliest(waiting []effect.Waiter) effect.Waiter {

@@ -69,6 +69,14 @@ func TestAMergedEarlyReturnIsNoDivergentBarrier(t *testing.T) {
 	assert.Equal(t, barrier, kinds(snippet{header: debugHeader, body: early}.findings(t)), "with -G")
 }
 
+func TestBeforeVoltaWholeWarpsMayMeetAtDifferentBarriers(t *testing.T) {
+	old, barrier := strings.Replace(header, "sm_90", "sm_52", 1), []block.Kind{block.Barrier}
+	split := func(at string) string { return "setp.lt.u32 %p0, %t, " + at + "; @%p0 bra other; bar.sync 0; ret; other: bar.sync 0;" }
+	assert.Empty(t, kinds(snippet{header: old, body: split("32")}.findings(t)))
+	assert.Equal(t, barrier, kinds(snippet{header: old, body: split("40")}.findings(t)))
+	assert.Equal(t, barrier, kinds(snippet{body: split("32")}.findings(t)))
+}
+
 func TestAnEarlyReturnWithTheSameLastStatementsIsNoDivergentBarrier(t *testing.T) {
 	const round = `.shared .u32 s; st.shared.u32 [s], 0; mad.wide.u32 %d0, %t, 4, %mem; bar.sync 0; setp.ge.u32 %p0, %t, 40; @%p0 bra end;
 		st.global.u32 [%d0], 1; bar.sync 0; end:`
