@@ -71,6 +71,10 @@ func (l libraries) offer(dir string, env map[string]string) error {
 		// program's libraries, and have too little for allocators such as jemalloc.
 		putFirst("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192")
 	}
+	// A program that runs nvcc itself, as PyCUDA does, asks for cubins. With this flag they carry their PTX.
+	if _, set := os.LookupEnv("NVCC_APPEND_FLAGS"); !set {
+		env["NVCC_APPEND_FLAGS"] = "-lineinfo"
+	}
 	return l.place(dir, os.Symlink)
 }
 
