@@ -42,6 +42,8 @@ func TestRuntime(t *testing.T) {
 		{"forks", 0, `^$`},
 		{"has_a_stream_for_each_thread", 0, `^$`},
 		{"loads_every_library", 0, `^$`},
+		{"drops_a_launch", 1, `was not checked: kernel put never ran: its launch failed with cudaErrorInvalidValue`},
+		{"hears_of_a_launch", 0, `^$`},
 		{"resets", 0, `^cutwin: leak \(warning\): .*\n.* in call 1 \(cudaMalloc\)`},
 		{"calls_what_is_left_out", 0, `^cutwin: cudaGraphicsMapResources is not supported by the simulator\n$`},
 		{"races", 1, `^cutwin: race: .*\n  written by cudaMemsetAsync on .* in call 2 \(cudaMemsetAsync\) at .* in races .*\n  written by cudaMemset on .* in call 3 \(cudaMemset\) at .* in fill_on_own_stream\n`},

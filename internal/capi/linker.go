@@ -99,7 +99,7 @@ func (call) cuLinkComplete(h abi.Linker, out *uintptr, size *int) error {
 	return onLinker(h, func(l *linker) error {
 		image, err := l.Complete()
 		if err != nil {
-			return err
+			return aboutCode(err)
 		}
 		set(size, len(image))
 		// The image may be text, and cuModuleLoadData takes no size.

@@ -35,6 +35,8 @@ void cutwinLog(const char *message) {
 	cw_end_call(0);
 }
 
+void cutwinUnchecked(const char *cause) { cw_unchecked(cause); }
+
 // A destructor runs after the program's own exit handlers, which may still call the driver.
 __attribute__((destructor)) static void at_exit(void) {
 	if (!cw_initialized)

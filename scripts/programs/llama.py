@@ -40,7 +40,7 @@ Path("text").write_text("".join(random.Random(2).choices("abcdefghijklmnopqrstuv
 gguf.write("f16.gguf", seed=1, hidden=768)
 for model in "f16", "q8_0", "q4_k_m":
     if model != "f16":
-        subprocess.run(["llama-quantize", "f16.gguf", f"{model}.gguf", model, "1"], capture_output=True, check=True)
+        subprocess.run(["env", "LD_LIBRARY_PATH=libs", "llama-quantize", "f16.gguf", f"{model}.gguf", model, "1"], capture_output=True, check=True)
     for batch, flash in itertools.product((1, 64), ("on", "off")):
         compare(model, batch, flash)
 

@@ -25,6 +25,7 @@ struct wrapper {
 	X(result, cudaLaunchKernel, const void *, struct dim3, struct dim3, void **, size_t, handle)     \
 	X(result, cudaGetFuncBySymbol, handle *, const void *)                                           \
 	X(result, cudaGetLastError, void)                                                                \
+	X(result, cudaPeekAtLastError, void)                                                             \
 	X(result, cudaSetDevice, int)                                                                    \
 	X(result, cudaGetDevice, int *)                                                                  \
 	X(result, cudaDeviceEnablePeerAccess, int, unsigned)                                             \
@@ -71,6 +72,7 @@ static inline result launch(const void *kernel, address p, handle stream) {
 	handle k;
 	__cudaPushCallConfiguration(one, one, 0, stream);
 	__cudaGetKernel(&k, kernel);
-	return __cudaPopCallConfiguration(&grid, &block, &shared, &stream) ?: __cudaLaunchKernel(k, grid, block, (void *[]){&p}, shared, stream);
+	result r = __cudaPopCallConfiguration(&grid, &block, &shared, &stream) ?: __cudaLaunchKernel(k, grid, block, (void *[]){&p}, shared, stream);
+	return r ? cudaPeekAtLastError() : 0;
 }
 #endif

@@ -228,6 +228,20 @@ static void calls_what_is_left_out(void) {
 	EQUAL(cudaGetLastError(), cudaErrorNotSupported);
 }
 
+// This is what nvcc makes of put<<<1, 2000>>>(0).
+static void drops_a_launch(void) {
+	struct dim3 grid = {1, 1, 1}, block = {2000, 1, 1};
+	size_t shared;
+	handle stream;
+	OK(__cudaPushCallConfiguration(grid, block, 0, 0) || __cudaPopCallConfiguration(&grid, &block, &shared, &stream));
+	cudaLaunchKernel(&put, grid, block, (void *[]){&(address){0}}, shared, 0);
+}
+
+static void hears_of_a_launch(void) {
+	drops_a_launch();
+	EQUAL(cudaGetLastError(), cudaErrorInvalidValue);
+}
+
 int main(int argc, char **argv) {
 #define TEST(name)                  \
 	if (!strcmp(argv[1], #name)) \
@@ -243,6 +257,8 @@ int main(int argc, char **argv) {
 	TEST(races);
 	TEST(loads_every_library);
 	TEST(resets);
+	TEST(drops_a_launch);
+	TEST(hears_of_a_launch);
 	TEST(calls_what_is_left_out);
 	return 2;
 }

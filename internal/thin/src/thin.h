@@ -14,4 +14,7 @@ const char *cutwinCallAs(const char *name);
 // cutwinLog adds a line to the driver's log, if the driver has started.
 void cutwinLog(const char *message);
 
+// cutwinUnchecked fails the run, or outside one says why on standard error.
+void cutwinUnchecked(const char *cause);
+
 #endif

@@ -50,10 +50,14 @@ EXPORT const char *cudaGetErrorName(result code) { return find_error(code)->name
 
 EXPORT const char *cudaGetErrorString(result code) { return find_error(code)->text; }
 
-EXPORT result cudaPeekAtLastError(void) { return self.last_error; }
+EXPORT result cudaPeekAtLastError(void) {
+	forget_dropped();
+	return self.last_error;
+}
 
 EXPORT result cudaGetLastError(void) {
 	result r = self.last_error;
+	forget_dropped();
 	self.last_error = 0;
 	return r;
 }

@@ -34,6 +34,7 @@ EXPORT result __cudaPopCallConfiguration(struct dim3 *grid, struct dim3 *block, 
 	*grid = top.grid, *block = top.block, *shared = top.shared, *stream = top.stream;
 	pending = top.outer ? *top.outer : (struct pending){0};
 	free(top.outer);
+	self.chevrons = true;
 	return 0;
 }
 
@@ -68,8 +69,13 @@ static result launchable(handle *kernel, const void *func, size_t shared) {
 
 result rtLaunchKernel(const void *func, struct dim3 grid, struct dim3 block, void **args, size_t shared, handle stream) {
 	handle k;
-	TRY(launchable(&k, func, shared));
-	return explain(cuLaunchKernel(k, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, args, NULL), grid, block);
+	result r = launchable(&k, func, shared)
+	               ?: explain(cuLaunchKernel(k, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, args, NULL), grid, block);
+	// An empty grid is refused too, but leaves no work undone.
+	if (r && self.chevrons && grid.x && grid.y && grid.z)
+		drop(r, kernel_name(func));
+	self.chevrons = false;
+	return r;
 }
 
 result rtLaunchCooperativeKernel(const void *func, struct dim3 grid, struct dim3 block, void **args, size_t shared, handle stream) {

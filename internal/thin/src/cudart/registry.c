@@ -249,6 +249,11 @@ result find_kernel(handle *kernel, bool *is_function, const void *func) {
 	return refuse(cudaErrorInvalidResourceHandle, "%p is neither a __global__ function nor a kernel's handle", func);
 }
 
+const char *kernel_name(const void *func) {
+	struct symbol *s = find(func);
+	return s ? s->name : "?";
+}
+
 result find_function(handle *function, const void *func) {
 	bool is_function;
 	TRY(find_kernel(function, &is_function, func));

@@ -35,6 +35,8 @@ struct call {
 struct thread {
 	struct call call;
 	result last_error;
+	// The launch to come is one of <<<...>>>, whose result the program does not get.
+	bool chevrons;
 	// The device to use while no context is current.
 	int32_t device;
 	// The context that need_context found current, and the count of resets at that time.
@@ -57,6 +59,11 @@ result leave(struct outer, result);
 result refuse(result code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 result missing(const char *name, int *said);
 
+// dropped.c
+// drop notes the error of a launch that did not run, until this thread asks for its last error.
+void drop(result, const char *kernel);
+void forget_dropped(void);
+
 // context.c
 static inline result need_nothing(void) { return 0; }
 result need_driver(void);
@@ -72,6 +79,7 @@ result primary_context(handle *context, int32_t device);
 result find_kernel(handle *kernel, bool *is_function, const void *func);
 // find_function gives a CUfunction of the current context.
 result find_function(handle *function, const void *func);
+const char *kernel_name(const void *func);
 // host_function returns the registered function that a CUfunction was made from, or NULL.
 const void *host_function(handle function);
 result find_symbol(address *ptr, size_t *size, const void *symbol);

@@ -71,7 +71,9 @@ func TestAMergedEarlyReturnIsNoDivergentBarrier(t *testing.T) {
 
 func TestBeforeVoltaWholeWarpsMayMeetAtDifferentBarriers(t *testing.T) {
 	old, barrier := strings.Replace(header, "sm_90", "sm_52", 1), []block.Kind{block.Barrier}
-	split := func(at string) string { return "setp.lt.u32 %p0, %t, " + at + "; @%p0 bra other; bar.sync 0; ret; other: bar.sync 0;" }
+	split := func(at string) string {
+		return "setp.lt.u32 %p0, %t, " + at + "; @%p0 bra other; bar.sync 0; ret; other: bar.sync 0;"
+	}
 	assert.Empty(t, kinds(snippet{header: old, body: split("32")}.findings(t)))
 	assert.Equal(t, barrier, kinds(snippet{header: old, body: split("40")}.findings(t)))
 	assert.Equal(t, barrier, kinds(snippet{body: split("32")}.findings(t)))
