@@ -292,15 +292,36 @@ func TestAWaitLastsWhileAnotherProcessCouldEndIt(t *testing.T) {
 }
 
 func TestAWaitOnTheMemoryOfAnExporterThatIsGoneFails(t *testing.T) {
-	twoProcesses(t, func(t *testing.T, a, b *rig) {
-		s := b.stream("")
-		b.ok(s.MemOps(cu.Wait32(b.imports(a.ticket(a.words("", 0))).Ptr(), cu.EQ, 1)))
-		_ = a.drv.Close()
-		err := s.Synchronize(t.Context())
-		require.ErrorIs(t, err, sim.ErrStalled)
-		requireMentions(t, err, "has ended")
-	})
+	for _, wait := range []func(*rig, cu.Stream, cu.DevicePtr) error{
+		func(_ *rig, s cu.Stream, flag cu.DevicePtr) error { return s.MemOps(cu.Wait32(flag, cu.EQ, 1)) },
+		func(r *rig, s cu.Stream, flag cu.DevicePtr) error {
+			return s.Launch(r.function([]byte(timedPollPTX), "poll"), cu.LaunchConfig{Grid: cu.Dim3{X: 1}, Block: cu.Dim3{X: 1}}, flag)
+		},
+	} {
+		twoProcesses(t, func(t *testing.T, a, b *rig) {
+			s := b.stream("")
+			b.ok(wait(b, s, b.imports(a.ticket(a.words("", 0))).Ptr()))
+			_ = a.drv.Close()
+			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+			defer cancel()
+			err := s.Synchronize(ctx)
+			require.ErrorIs(t, err, sim.ErrStalled)
+			requireMentions(t, err, "has ended")
+		}, sim.WithStall(100*time.Millisecond))
+	}
 }
+
+const timedPollPTX = `.version 8.0
+.target sm_75
+.address_size 64
+.visible .entry poll(.param .u64 flag) {
+	.reg .b32 v; .reg .b64 f, now; .reg .pred p;
+	ld.param.u64 f, [flag];
+again:
+	mov.u64 now, %globaltimer; setp.lt.u64 p, now, 1000; selp.u32 v, 100, 1000000, p; nanosleep.u32 v;
+	ld.acquire.sys.global.u32 v, [f]; setp.eq.u32 p, v, 0; @p bra again;
+	ret;
+}`
 
 func (r *rig) mapAll(mem cu.PhysicalMemory, size int) cu.DevicePtr {
 	addresses := got[cu.Reservation](r)(r.gpu.Reserve(size, 0, 0))

@@ -26,12 +26,13 @@ func (d *Detector) abroad() bool {
 
 // patienceAbroad returns how long such a wait may last with nothing moving.
 func (d *Detector) patienceAbroad(w Wait) time.Duration {
-	switch c := d.Shares.Company(); {
-	case c.Present && !c.Lost, d.Machine.Sched.Callouts() > 0, d.whoCanEnd(w.Targets) == timer:
+	// A kernel that reads a timer may give up by itself, or may only be backing off.
+	switch c, timed := d.Shares.Company(), d.whoCanEnd(w.Targets) == timer; {
+	case (c.Present || timed) && !c.Lost, d.Machine.Sched.Callouts() > 0:
 		return math.MaxInt64
 	case c.Present, c.Expected && !c.Lost:
 		return max(d.Stall, lonelyWait)
-	case !c.Expected && d.OthersMayAct != nil && !d.OthersMayAct():
+	case !c.Expected && !timed && d.OthersMayAct != nil && !d.OthersMayAct():
 		return 0
 	default:
 		return d.Stall
