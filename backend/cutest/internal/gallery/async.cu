@@ -39,6 +39,21 @@ KERNEL(waitForTheWrongParity) {
     FINISH(d);
     out[I] = d.x;
 }
+KERNEL(consumerKeepsItsParity) {
+    BEGIN(1);
+#pragma unroll 1
+    for (int step = 0; T == 0 && step < 2; step++) {
+        WAIT(&empty, 1 - step);
+        EXPECT(&full, 512);
+        LOAD(tile, in + 128 * step, 512, &full);
+    }
+#pragma unroll 1
+    for (int step = 0; T == 32 && step < 2; step++) {
+        WAIT(&full, bad ? 0 : step);
+        out[I] += tile[step];
+        ARRIVE(&empty);
+    }
+}
 KERNEL(oneThreadWaitsForTheTile) {
     BEGIN(1);
     if (T == 0) EXPECT(&full, 512);

@@ -60,7 +60,7 @@ func TestAsynchronousOperations(t *testing.T) {
 		kernels = append(kernels, string(match[1]))
 	}
 	kernels = append(slices.DeleteFunc(kernels, func(name string) bool { return name == hangs }), hangs)
-	require.Len(t, kernels, 21)
+	require.Len(t, kernels, 22)
 	for build, ptx := range map[string][]byte{"optimized": asyncPTX, "debug": asyncDebugPTX} {
 		for _, fixed := range []bool{false, true} {
 			t.Run(build+map[bool]string{true: " twins"}[fixed], func(t *testing.T) {

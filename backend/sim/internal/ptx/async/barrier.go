@@ -30,9 +30,10 @@ type Barrier struct {
 	Word    *uint64
 	// Awaited says that a wait for this phase has failed. The caller sets it.
 	Awaited bool
-	// Completed says that a phase has ended, and Miscount that it did so before all its bytes came. The caller clears them.
-	Completed bool
-	Miscount  *effect.Miscount
+	// Completed says that a phase has ended, Woke that it was awaited and a thread ended it, and
+	// Miscount that it did so before all its bytes came. The caller clears them.
+	Completed, Woke bool
+	Miscount        *effect.Miscount
 
 	queue           []Signal
 	bytes, arrivals int // in the queue
@@ -76,7 +77,10 @@ func (b *Barrier) Apply(x collective.Mbarrier, operand uint64, by effect.Thread)
 	} else if x.Action == collective.Arrive && b.count.Expected == 0 {
 		b.count.Expecter = by
 	}
-	return b.apply(x, operand)
+	awaited := b.Awaited
+	result := b.apply(x, operand)
+	b.Woke = b.Woke || awaited && !b.Awaited
+	return result
 }
 
 func (b *Barrier) apply(x collective.Mbarrier, operand uint64) (result uint64) {

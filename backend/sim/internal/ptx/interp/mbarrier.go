@@ -115,7 +115,7 @@ func (b *block) reportPhase(bar *async.Barrier) {
 	if bar.Miscount != nil && b.cluster.barrierSink != nil {
 		b.cluster.barrierSink.Miscount(bar.Miscount)
 	}
-	bar.Completed, bar.Miscount = false, nil
+	b.laps.Woke, bar.Woke, bar.Completed, bar.Miscount = b.laps.Woke || bar.Woke, false, false, nil
 }
 
 // arrival begins the flight of a signal that follows the Async accesses of some lanes of a warp.

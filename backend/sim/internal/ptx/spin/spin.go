@@ -13,6 +13,9 @@ type Lap struct {
 	polls                     uint64 // a digest of where
 	PolledShared, WroteShared bool
 	PolledGlobal, WroteGlobal bool
+	// Woke says that an arrival has ended a phase that others wait for. On a card they would go on at once.
+	// If the loop ran on, it could lap them, and a wait that it lacks would show only as their hang.
+	Woke bool
 }
 
 // Poll notes that so many threads have read a word that another is meant to change.
@@ -26,9 +29,9 @@ func (w *Loops) Yields() bool {
 	s := w.Lap
 	w.Lap, w.laps = Lap{}, w.laps+1
 	if !s.PolledShared && !s.PolledGlobal {
-		return w.laps%always == 0
+		return s.Woke || w.laps%always == 0
 	}
 	same := s.polls == w.previous
 	w.previous, w.pollingLaps = s.polls, w.pollingLaps+1
-	return same && !s.WroteGlobal && (s.PolledGlobal || !s.WroteShared) || w.pollingLaps%whilePolling == 0
+	return s.Woke || same && !s.WroteGlobal && (s.PolledGlobal || !s.WroteShared) || w.pollingLaps%whilePolling == 0
 }
