@@ -131,6 +131,8 @@ func (k *checker) stamp(a *effect.Access) stamp {
 		if *index = k.indexes[a.At]; *index == 0 && len(k.origins) < 1<<originBits {
 			*index, k.indexes[a.At] = len(k.origins), len(k.origins)
 			k.origins = append(k.origins, origin{Site: causality.Site{Instruction: a.At, Kind: a.Kind, Size: a.Size}})
+		} else if *index == 0 {
+			k.assume("a kernel has more than 32767 instructions that use shared memory")
 		}
 	}
 	kind := stampKinds[a.Kind]
