@@ -19,14 +19,15 @@ type call struct {
 	out layout
 	// names has the caller's name of an operand that has changed places.
 	names map[string]string
-	wide  bool // a size needs more than 32 bits
-	err   error
+	// operands has those that were given, by name.
+	operands map[string]layout
+	wide     bool // a size needs more than 32 bits
+	err      error
 }
 
 func newCall(name string, out layout) *call {
-	c := &call{op: "blas." + name, out: out, Request: cublas.Request{Words: map[string]uint64{}, Scalars: map[string][]byte{}}}
+	c := &call{op: "blas." + name, out: out, operands: map[string]layout{}, Request: cublas.Request{Words: map[string]uint64{}, Scalars: map[string][]byte{}}}
 	c.size("batch", out.count)
-	c.require(out.count <= 1 || out.indirect || out.stride != 0, "the members of the output's batch are all in one place")
 	return c
 }
 
@@ -78,7 +79,7 @@ func (c *call) operand(name string, l layout) {
 		needed = 0
 	}
 	c.address(name, l.memory, needed)
-	c.Words[name+"Type"] = uint64(l.typ)
+	c.Words[name+"Type"], c.operands[name] = uint64(l.typ), l
 }
 
 func (c *call) matrix(name string, l layout) {
@@ -112,10 +113,11 @@ func (c *call) triangle(name string, l layout, upper bool) {
 	c.choice("fill", upper != l.transposed)
 }
 
-// apart refuses an input that is the output, which on a card gives other results from run to run.
+// apart refuses an output that overlaps itself or an input, which on a card gives other results from run to run.
 func (c *call) apart(inputs ...string) {
+	c.require(c.err != nil || !c.out.overlapsItself(), "the members of the output's batch overlap, at a stride of %d", c.out.stride)
 	for _, name := range inputs {
-		c.require(c.err != nil || c.Words[name] != uint64(c.out.Ptr()), "%s is the output too", c.called(name))
+		c.require(c.err != nil || !c.operands[name].overlaps(c.out), "%s overlaps the output", c.called(name))
 	}
 }
 

@@ -32,7 +32,7 @@ func openCard(op string, lender foreign.Lender) (*card, error) {
 			// One that is newer than the driver loads, and then makes no handle.
 			err := c.create(op, path)
 			if err == nil {
-				return c.invoke(op, "cublasSetStream_v2", c.handle, uint64(stream))
+				return c.configure(op, stream)
 			}
 			if cu.Code(err) == cu.ErrOutOfMemory {
 				return err
@@ -51,6 +51,17 @@ func (c *card) create(op, path string) (err error) {
 	var status int32
 	c.handle, status, err = c.library.call("cublasCreate_v2", []uint64{0}, map[int][]byte{0: make([]byte, 8)})
 	return cmp.Or(err, errorOf(op, "cublasCreate", status))
+}
+
+// configure destroys the handle if it fails.
+func (c *card) configure(op string, stream uintptr) error {
+	// CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: by default a product that is split along k may add its parts as halves.
+	const fullSums = 16
+	err := cmp.Or(c.invoke(op, "cublasSetStream_v2", c.handle, uint64(stream)), c.invoke(op, "cublasSetMathMode", c.handle, fullSums))
+	if err != nil {
+		return errors.Join(err, c.invoke(op, "cublasDestroy_v2", c.handle))
+	}
+	return nil
 }
 
 func (c *card) invoke(op, symbol string, words ...uint64) error {
