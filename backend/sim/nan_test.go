@@ -25,6 +25,8 @@ func floatKernel(body string) []byte {
 .target sm_90
 .address_size 64
 .func (.param .b32 r) inverse(.param .b32 v) { .reg .f32 x; ld.param.f32 x, [v]; rcp.rn.f32 x, x; st.param.f32 [r], x; ret; }
+.func (.param .b32 r) powf(.param .b32 a, .param .b32 b) { .reg .b32 x; .reg .pred p;
+	ld.param.b32 x, [a]; setp.eq.b32 p, x, 0; selp.b32 x, 0x7f800000, x, p; st.param.b32 [r], x; ret; }
 .func (.param .align 4 .b8 r[8]) swap(.param .align 4 .b8 v[8]) { .reg .f32 a, b;
 	ld.param.f32 a, [v]; ld.param.f32 b, [v+4]; st.param.f32 [r], b; st.param.f32 [r+4], a; ret; }
 .entry k(.param .u64 base) {
@@ -79,6 +81,7 @@ func TestTheFirstNaN(t *testing.T) {
 		"to a shuffle":       {inverse + "shfl.sync.bfly.b32 z, y, 1, 31, -1;", ofZero},
 		"through the stack":  {inverse + "st.local.f32 [slot+4], y; cvta.local.u64 g, slot; ld.f32 z, [g+4]; st.f32 [out], z;", ofZero},
 		"through a call":     {"{ .param .b32 a; .param .b32 r; st.param.f32 [a], x; call (r), inverse, (a); ld.param.f32 y, [r]; }" + storeY, ofZero + `(?s).*in "inverse"`},
+		"a library's bits":   {"{ .param .b32 a, b, r; st.param.f32 [a], x; st.param.f32 [b], 0fBF800000; call (r), powf, (a, b); ld.param.f32 y, [r]; }" + storeY, `powf of 0 and -1 gives \+Inf` + at37},
 		"in a struct":        {inverse + "{ .param .align 4 .b8 a[8]; .param .align 4 .b8 r[8]; st.param.f32 [a], y; st.param.f32 [a+4], x; call (r), swap, (a); ld.param.f32 y, [r+4]; }" + storeY, ofZero},
 		"from infinities":    {only37 + "selp.f32 y, 0fFF800000, x, p; sub.f32 y, y, y;" + storeY, `^a NaN is made from an infinity: sub.f32 of -Inf and -Inf` + at37},
 		"only the first":     {inverse + storeY + "\nld.volatile.global.f32 z, [out]; sub.f32 z, z, z; st.global.f32 [out+4], z;", ofZero},
@@ -131,7 +134,7 @@ func TestTheFirstNaNOfTheMathLibrary(t *testing.T) {
 	if toolkit == "" || testing.Short() {
 		t.Skip("it needs nvcc: set CUTWIN_TEST_CUDA")
 	}
-	// These make some of their results with integer instructions, as the manual says.
+	// Once inlined, these make some of their results with integer instructions, as the manual says.
 	const builtOfBits = `_(pow|fmod|lgamma)$|^double_(acos|asin|cosh|sinh|erfinv|exp2|exp10|expm1)$`
 	inputs := [][2]float32{{0, 0}, {0, -1}, {1, 0}, {-1, 0.5}, {-2, 3}, {0.3, 2}, {1e-30, 1e30}, {50, 50}, {-100, 1}, {100, 1}, {1e4, 1e4}, {-1e4, 2}, {3e38, 1}, {-3e38, 1e-38}}
 	for _, flag := range []string{"-lineinfo", "-G", "-use_fast_math"} {
@@ -163,7 +166,8 @@ func TestTheFirstNaNOfTheMathLibrary(t *testing.T) {
 		}
 		assert.Empty(t, wrong, flag)
 		for name := range missed {
-			assert.Regexp(t, map[bool]string{false: builtOfBits, true: builtOfBits + "|log|expm1"}[flag == "-G"], name, "with %s", flag)
+			assert.Regexp(t, builtOfBits, name, "with %s", flag)
+			assert.NotEqual(t, "-G", flag, "%s is missed", name)
 		}
 	}
 }

@@ -51,6 +51,9 @@ type Tracker struct {
 	stack   map[granule]*origin
 	guards  map[*ir.Function]map[*ir.Op]guard
 	told    map[*ir.Op]bool
+
+	mathNames map[*ir.Function]string
+	calls     []mathCall // by thread
 }
 
 // NewTracker returns nil if l is.
@@ -60,7 +63,7 @@ func (l *Launch) NewTracker(threads Threads) *Tracker {
 	}
 	return &Tracker{
 		launch: l, threads: threads, frames: map[any][]marks{}, stack: map[granule]*origin{},
-		guards: map[*ir.Function]map[*ir.Op]guard{}, told: map[*ir.Op]bool{},
+		guards: map[*ir.Function]map[*ir.Op]guard{}, told: map[*ir.Op]bool{}, mathNames: map[*ir.Function]string{},
 	}
 }
 
@@ -151,6 +154,11 @@ func (t *Tracker) Before(o *ir.Op) {
 	if x, ok := o.Inst.(*ir.Arith); ok {
 		t.compute(&regs, o, x)
 		return
+	}
+	if x, ok := o.Inst.(*ir.Call); ok {
+		t.enter(&regs, o, x)
+	} else if o.Inst == ir.Return {
+		defer t.returned(&regs, o)
 	}
 	if len(t.frames) == 0 {
 		return
