@@ -69,6 +69,10 @@ func TestPTXGivesWhatTypesItHas(t *testing.T) {
 .entry _Z4tileILi12ELin3EEvv() { ret; }
 .entry _Z4samePKf(.param .u64 x) { ret; }
 .entry _Z4samePf(.param .u64 x) { ret; }
+.entry _Z4samef(.param .f32 x) { ret; }
+.entry _Z3addRKi(.param .u64 x) { ret; }
+.entry my_sum { ret; }
+.entry mySum { ret; }
 `)
 	var methods []string
 	for line := range strings.Lines(code) {
@@ -81,9 +85,10 @@ func TestPTXGivesWhatTypesItHas(t *testing.T) {
 		"ByHand(, out cu.DevicePtr, count uint64, type_ int16, scale float64, blob [24]byte, arg5 cu.DevicePtr)",
 		"ScaleHalf(, arg0 cu.Span[half.Float16], arg1 [2]float32, arg2 [3]byte, arg3 cu.Span[cu.DevicePtr], arg4 cu.DevicePtr)",
 		"Tile1x23()", "Tile12Minus3()",
-	}, methods[1:6])
-	assert.Regexp(t, `^SameFloat_[0-9a-f]{8}\(`, methods[6])
-	assert.NotEqual(t, methods[6], methods[7])
+		"SameFloatConstPtr(, x cu.Span[float32])", "SameFloatPtr(, x cu.Span[float32])", "SameFloat(, x float32)", "Add(, x cu.Span[int32])",
+	}, methods[1:10])
+	assert.Regexp(t, `^MySum_[0-9a-f]{8}\(`, methods[10])
+	assert.NotEqual(t, methods[10], methods[11])
 	assert.Contains(t, code, "\npackage demo\n")
 	assert.Contains(t, code, `"github.com/cutwin/cutwin/half"`)
 }
@@ -183,9 +188,10 @@ func TestAnotherFolderGivesTheSameFile(t *testing.T) {
 }
 
 func TestSourcesShareTheirTypes(t *testing.T) {
-	job := bind.Job{Sources: []string{"cuda/pair.cu", "cuda/b.cu"}, Output: "all.go", NVCC: testlib.NVCC(t), Flags: []string{"-Iinclude"}}
+	job := bind.Job{Sources: []string{"cuda/pair.cu", "cuda/b.cu"}, Output: "all.go", NVCC: testlib.NVCC(t)}
 	var codes []string
-	for range 2 {
+	for _, flags := range [][]string{nil, nil, {"-G"}, {"-G"}} {
+		job.Flags = append([]string{"-Iinclude"}, flags...)
 		inPackage(t)
 		write(t, "include/pair.h", "struct Pair { int a; struct { float x; } at; enum { OFF, ON } state; };\n")
 		// With no name of external linkage, nvcc makes one up for each run.
@@ -195,6 +201,7 @@ func TestSourcesShareTheirTypes(t *testing.T) {
 		codes = append(codes, read(t, "all.go"))
 	}
 	assert.Equal(t, codes[0], codes[1])
+	assert.Equal(t, codes[2], codes[3])
 	for _, want := range []string{
 		"(m *PairModule) K(s cu.Stream, config cu.LaunchConfig, p Pair, out ", "(m *B) K(s cu.Stream, config cu.LaunchConfig, p Pair, q Pair2, out ",
 		"At    PairAt\n", "PairStateON ", `"include/pair.h":`, `"cuda/b.cu"` + "\n",

@@ -58,6 +58,7 @@ func TestNumbersArrive(t *testing.T) {
 	gives(t, s, func(out floats) error {
 		return k.Halves(s, one, out, half.F16(1.5), half.BF16(float32(1<<20)), pair, [4]float32{1, 2, 3, 4})
 	}, 1.5, 1<<20, -0.25, 4)
+	gives(t, s, func(out *cu.Buffer[complex128]) error { return k.Complexes(s, one, out, 1+2i, [2]float32{3, 4}) }, 2+3i)
 	gives(t, s, func(out ints) error { return k.CloseKernel(s, one, out, 1, 2, 4, 8, 16, 32) }, 63)
 }
 
@@ -75,6 +76,12 @@ func TestStructsKeepTheirLayout(t *testing.T) {
 	gives(t, s, func(out ints) error {
 		return k.Awkward(s, one, out, kinds.Packed{Value: [4]byte{1, 1}}, kinds.Either{2}, kinds.Flags{After: 3}, kinds.Empty{}, kinds.TaggedShort{Value: -4})
 	}, 257, 2, 3, -4)
+}
+
+func TestReferencesAndAnonymousMembers(t *testing.T) {
+	k, s := load(t)
+	cell := holding(t, s, kinds.Cell{Column: 1, Union: kinds.CellUnion{2}, Step: holding[int32](t, s, 4).Ptr()})
+	gives(t, s, func(out ints) error { return k.References(s, one, out, cell, 0) }, 7)
 }
 
 func TestANilSpanIsANullPointer(t *testing.T) {

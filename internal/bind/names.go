@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/token"
 	"hash/crc32"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -71,15 +72,8 @@ func nameMethods(kernels []*kernel) {
 			}
 			return k.Method
 		},
-		func(k *kernel, alike []*kernel) string {
-			var differing string
-			for i, p := range k.params {
-				if slices.ContainsFunc(alike, func(other *kernel) bool { return i >= len(other.params) || other.params[i] != p }) {
-					differing += " " + strings.TrimRight(qualifiers.Replace(p), "*")
-				}
-			}
-			return exported(brief(k.Method + "<" + differing))
-		},
+		byParams(func(p string) string { return strings.TrimRight(qualifiers.Replace(p), "*") }),
+		byParams(func(p string) string { return strings.Join(indirection.FindAllString(p, -1), " ") }),
 		func(k *kernel, _ []*kernel) string {
 			return fmt.Sprintf("%s_%08x", k.Method, crc32.ChecksumIEEE([]byte(k.Symbol)))
 		},
@@ -102,6 +96,21 @@ func nameMethods(kernels []*kernel) {
 			k.Method += "Kernel"
 		}
 		k.Method = methods.take(k.Method)
+	}
+}
+
+var indirection = regexp.MustCompile(`\*|\b(const|volatile)\b`)
+
+// byParams adds to a kernel's name some part of each parameter in which it differs from those alike.
+func byParams(part func(string) string) func(k *kernel, alike []*kernel) string {
+	return func(k *kernel, alike []*kernel) string {
+		var differing string
+		for i, p := range k.params {
+			if slices.ContainsFunc(alike, func(other *kernel) bool { return i >= len(other.params) || other.params[i] != p }) {
+				differing += " " + part(p)
+			}
+		}
+		return exported(brief(k.Method + "<" + differing))
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cutwin/cutwin/internal/cxx"
 )
 
 func (j Job) findNVCC() (string, error) {
@@ -30,6 +32,9 @@ func (j Job) findNVCC() (string, error) {
 }
 
 var choosesTarget = regexp.MustCompile(`^(-arch|--gpu-architecture|-gencode|--generate-code)(=|$)`)
+
+// dwarfSection matches what -G adds, which has the machine's paths. ptxas wants the sections, and takes them empty.
+var dwarfSection = regexp.MustCompile(`(\.section\s+\.debug_(?:abbrev|info|loc|ranges|macinfo|pubnames|pubtypes)\s*)\{[^}]*\}`)
 
 // compile runs nvcc twice: for the image, and with -G for the names and layouts, which only DWARF has.
 func (j Job) compile(ctx context.Context, source, dir string, log io.Writer) (*unit, error) {
@@ -68,11 +73,18 @@ func (j Job) compile(ctx context.Context, source, dir string, log io.Writer) (*u
 		return ptx, err
 	}
 	u, rules := &unit{source: source}, filepath.Join(work, "rules")
-	if u.image, err = run(log, "-lineinfo", "-MD", "-MF", rules, "-MT", "ptx"); err != nil {
+	lines := []string{"-lineinfo"}
+	debug := slices.Contains(flags, "-G") || slices.Contains(flags, "--device-debug")
+	if debug {
+		lines = nil
+	}
+	if u.image, err = run(log, append(lines, "-MD", "-MF", rules, "-MT", "ptx")...); err != nil {
 		return nil, err
 	}
 	var again bytes.Buffer // Its warnings have been shown.
-	if u.debug, err = run(&again, "-G", "-w"); err != nil {
+	if debug {
+		u.debug, u.image = u.image, dwarfSection.ReplaceAll(u.image, []byte("$1{ }"))
+	} else if u.debug, err = run(&again, "-G", "-w"); err != nil {
 		_, _ = again.WriteTo(log)
 		return nil, fmt.Errorf("with -G, which gives the types, %w", err)
 	}
@@ -80,10 +92,9 @@ func (j Job) compile(ctx context.Context, source, dir string, log io.Writer) (*u
 	if err != nil {
 		return nil, err
 	}
-	root := projectRoot(dir)
 	u.image = renameInlined(withoutPathHashes(u.image))
-	u.inputs = append(projectFiles(string(made), root), source)
-	u.image = oldestVersion(ctx, filepath.Join(filepath.Dir(nvcc), "ptxas"), work, withoutMachinePaths(u.image, root, dir))
+	u.inputs = append(projectFiles(string(made), projectRoot(dir)), source)
+	u.image = oldestVersion(ctx, filepath.Join(filepath.Dir(nvcc), "ptxas"), work, withoutMachinePaths(u.image, u.inputs, dir))
 	return u, nil
 }
 
@@ -146,18 +157,23 @@ func renameInlined(ptx []byte) []byte {
 
 var fileDirective = regexp.MustCompile(`(?m)^([ \t]*\.file\s+\d+\s+)"(.*)".*$`)
 
-// withoutMachinePaths names the project's files from dir, and others by their last element.
-func withoutMachinePaths(ptx []byte, root, dir string) []byte {
+// withoutMachinePaths names the project's files from dir, and others by their last element, as the system's.
+func withoutMachinePaths(ptx []byte, project []string, dir string) []byte {
+	root, own := projectRoot(dir), map[string]bool{}
+	for _, path := range project {
+		own[absolute(path)] = true
+	}
 	return fileDirective.ReplaceAllFunc(ptx, func(line []byte) []byte {
 		parts := fileDirective.FindSubmatch(line)
 		path := string(parts[2])
 		if plain, err := strconv.Unquote(`"` + path + `"`); err == nil {
 			path = plain
 		}
-		if filepath.IsLocal(relative(root, path)) {
+		// A #line directive may name a file that the compiler did not read.
+		if own[absolute(path)] || filepath.IsLocal(relative(root, path)) {
 			path = relative(dir, path)
 		} else {
-			path = filepath.Base(path)
+			path = cxx.System + filepath.Base(path)
 		}
 		var quoted []byte
 		for _, c := range []byte(path) {

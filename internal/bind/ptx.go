@@ -3,6 +3,7 @@ package bind
 import (
 	"bytes"
 	"debug/dwarf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -135,5 +136,25 @@ func debugInfo(ptx []byte) (*dwarf.Data, error) {
 	if len(sections[".debug_info"]) == 0 {
 		return nil, nil
 	}
+	referencesToPointers(sections[".debug_abbrev"])
 	return dwarf.New(sections[".debug_abbrev"], nil, nil, sections[".debug_info"], nil, nil, nil, nil)
+}
+
+// referencesToPointers retags C++'s references, which are passed as pointers, and which package dwarf does not follow.
+func referencesToPointers(abbreviations []byte) {
+	next := func() uint64 {
+		value, n := binary.Uvarint(abbreviations)
+		abbreviations = abbreviations[max(n, 0):]
+		return value
+	}
+	for next() != 0 {
+		at := abbreviations
+		if tag := dwarf.Tag(next()); tag == dwarf.TagReferenceType || tag == dwarf.TagRvalueReferenceType {
+			at[0] = byte(dwarf.TagPointerType)
+		}
+		next() // whether it has children
+		for attribute := uint64(1); attribute != 0; next() {
+			attribute = next()
+		}
+	}
 }

@@ -147,6 +147,8 @@ func (t *types) params(e entry, s symbol, c []declared) ([]param, error) {
 			p.Name = strings.TrimPrefix(slot.name, e.name+"_")
 		}
 		switch {
+		case c != nil && c[i].typ.Size() < 0: // such as a pointer to a member
+			p.Name, p.Type = c[i].name, slot.goType()
 		case c != nil && c[i].typ.Size() != slot.size:
 			return nil, fmt.Errorf("parameter %d has %d bytes, and %d with -G", i, slot.size, c[i].typ.Size())
 		case c != nil:

@@ -36,6 +36,8 @@ var builtins = map[string]goType{
 	"__nv_bfloat16": {"half.BFloat16", 2, 2}, "__nv_bfloat162": {"[2]half.BFloat16", 4, 2},
 	"__nv_fp8_e4m3": {"byte", 1, 1}, "__nv_fp8_e5m2": {"byte", 1, 1}, "dim3": {"[3]uint32", 12, 4},
 	"CUtensorMap_st": {"cu.TensorMap", 128, 1},
+	"cuFloatComplex": {"complex64", 8, 4}, "cuDoubleComplex": {"complex128", 16, 8},
+	"complex<float>": {"complex64", 8, 4}, "complex<double>": {"complex128", 16, 8},
 }
 
 var vectorName = regexp.MustCompile(`^(u?)(char|short|int|long|longlong|float|double)([1-4])(_16a|_32a)?$`)
@@ -127,6 +129,11 @@ func (t *types) argument(typ dwarf.Type, hint string) string {
 // value returns the type that has typ's bytes. A type with no name is named for hint.
 func (t *types) value(typ dwarf.Type, hint string) goType {
 	plain, names := aliases(typ)
+	for _, name := range names {
+		if known, ok := builtins[name]; ok && known.size == plain.Size() {
+			return known
+		}
+	}
 	if known, ok := t.known[plain]; ok {
 		return known
 	}
@@ -217,15 +224,20 @@ func (t *types) enum(typ *dwarf.EnumType, name string) goType {
 	})
 }
 
-// members returns the fields of a struct, with those of its bases in their places.
+// members returns the fields of a struct, with those of its bases and its anonymous structs in their places.
 func members(typ *dwarf.StructType, offset int64, depth int) (all []dwarf.StructField) {
 	for _, f := range typ.Field {
-		if base, ok := bare(f.Type).(*dwarf.StructType); ok && strings.HasPrefix(f.Name, "__b_") && depth < maxDepth {
-			all = append(all, members(base, offset+f.ByteOffset, depth+1)...)
+		inner, ok := bare(f.Type).(*dwarf.StructType)
+		anonymous := ok && f.Name == ""
+		if ok && inner.Kind != "union" && (anonymous || strings.HasPrefix(f.Name, "__b_")) && depth < maxDepth {
+			all = append(all, members(inner, offset+f.ByteOffset, depth+1)...)
 			continue
 		}
-		all = append(all, *f)
-		all[len(all)-1].ByteOffset += offset
+		member := *f
+		if member.ByteOffset += offset; anonymous {
+			member.Name = inner.Kind
+		}
+		all = append(all, member)
 	}
 	slices.SortStableFunc(all, func(a, b dwarf.StructField) int { return cmp.Compare(a.ByteOffset, b.ByteOffset) })
 	return all
@@ -297,7 +309,7 @@ var qualifiers = strings.NewReplacer(" const", "", " volatile", "", " restrict",
 
 // spelled returns the type of a parameter that a mangled name spells out.
 func spelled(c string, s slot) string {
-	c, pointer := strings.CutSuffix(qualifiers.Replace(c), "*")
+	c, pointer := strings.CutSuffix(strings.NewReplacer("&&", "*", "&", "*").Replace(qualifiers.Replace(c)), "*")
 	switch known, ok := builtin(c); {
 	case pointer && ok:
 		return "cu.Span[" + known.name + "]"

@@ -78,10 +78,13 @@ func Spellings(symbol string) []string {
 	return slices.Compact(slices.Concat([]string{symbol}, all, []string{Name(symbol), Unqualified(symbol)}))
 }
 
+// System is the folder in which a bound image puts the headers that are not the project's, wherever they were.
+const System = "<system>/"
+
 // A toolkit is known by the folder that holds its headers, or by their names where paths were removed.
 var foreign = regexp.MustCompile(
-	`^/usr/(include|lib)/|(^|/)((local|opt)/cuda(-[\d.]+)?(/bin/\.\.)?|targets/[\w-]+|CUDA/v[\d.]+|nvidia/\w+|lib/clang/[\d.]+)/+include/|` +
-		`/include/(c\+\+|crt|cccl|cub|thrust|cuda/(std|__\w+)|cooperative_groups)/|/site-packages/|` +
+	`^` + System + `|^/usr/(include|lib)/|(^|/)((local|opt)/cuda(-[\d.]+)?(/bin/\.\.)?|targets/[\w-]+|CUDA/v[\d.]+|nvidia/\w+|lib/clang/[\d.]+)/+include/|` +
+		`/include/(c\+\+|crt|cccl|cub|thrust|cute|cutlass|cuda/(std|__\w+)|cooperative_groups)/|/site-packages/|` +
 		`(^|/)(sm_\d+_\w+|device_(\w+_)?functions|math_functions|vector_functions|(texture|surface)_\w*functions|mma|cooperative_groups|` +
 		`cuda_(fp\d+|bf16|runtime|pipeline\w*|awbarrier\w*)|curand_\w+|__clang_cuda_\w+)\.h(pp)?$|\.cudafe1\.\w+(\.c)?$`)
 

@@ -36,6 +36,7 @@ func TestForeign(t *testing.T) {
 		"/usr/local/cuda/bin/../targets/x86_64-linux/include/cuda_runtime.h", "/opt/cuda-12.4/include/cub/block/block_scan.cuh", "cuda_fp16.hpp",
 		`C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v13.0\include\crt\mma.hpp`, "/usr/include/c++/12/thread", "sm_30_intrinsics.hpp",
 		"/tmp/tmpxft_0000_00000000-6_k.cudafe1.stub.c", "/x/targets/x86_64-linux/include/cccl/thrust/reduce.h", "device_atomic_functions.hpp",
+		"<system>/cmath",
 	} {
 		assert.True(t, Foreign(file), file)
 	}

@@ -1,4 +1,5 @@
 // One kernel for each kind of parameter. Each stores what it was given, for a test to read back.
+#include <cuComplex.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <stdint.h>
@@ -37,6 +38,12 @@ __global__ void close(int *type, int func, int s, int config, int m, int cu, int
 __global__ void pointers(int *out, const void *any, float **rows, const int *optional, Node *list, cudaTextureObject_t texture) {
     *out = optional ? *optional : -1;
 }
+
+struct Cell { struct { int row, column; }; union { int whole; float real; }; const int &step; };
+
+__global__ void references(int &out, const Cell &cell, int Particle::*) { out = cell.column + cell.whole + cell.step; }
+
+__global__ void complexes(cuDoubleComplex *out, cuComplex z, float2 pair) { *out = make_cuDoubleComplex(z.y, pair.x); }
 
 template <class T, int N> __global__ void fill(T *out, T value) { out[threadIdx.x] = value * N; }
 template __global__ void fill<float, 2>(float *, float);

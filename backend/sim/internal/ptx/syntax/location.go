@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/cutwin/cutwin/internal/cxx"
 )
 
 // inlining lets code from the toolkit's headers take the line of the user's call.
@@ -31,7 +33,7 @@ type inlined struct {
 	depth int
 }
 
-var toolkitHeader = regexp.MustCompile(`^\.file\s+(\d+)\s+"(?:[^"]*[/\\]include[/\\][^"]*|(?:[^"]*[/\\])?(?:sm_\d+_|device_|cuda_|math_|mma)[^"/\\]*\.h(?:pp)?)"`)
+var fileOperands = regexp.MustCompile(`^\s+(\d+)\s+"([^"]*)"`)
 
 // isHeader looks ahead, because files are declared after the code that names them.
 func (p *parser) isHeader(file int32) bool {
@@ -40,7 +42,7 @@ func (p *parser) isHeader(file int32) bool {
 		for rest, more := p.src, true; more; {
 			_, rest, more = strings.Cut(rest, ".file")
 			line, _, _ := strings.Cut(rest[:min(len(rest), 1024)], "\n")
-			if m := toolkitHeader.FindStringSubmatch(".file" + line); m != nil {
+			if m := fileOperands.FindStringSubmatch(line); m != nil && cxx.Foreign(strings.ReplaceAll(m[2], `\\`, `\`)) {
 				n, err := strconv.ParseInt(m[1], 10, 32)
 				p.headers[int32(n)] = err == nil
 			}
