@@ -112,6 +112,9 @@ func inherited(regs *registers, o *ir.Op, x *ir.Arith, lane int, raw *[ir.MaxSou
 			return nil
 		}
 	}
+	if from.least > 0 {
+		return afterOverflow(regs, o, x, lane, raw, from)
+	}
 	return from
 }
 
@@ -138,7 +141,10 @@ func (t *Tracker) made(fn *ir.Function, o *ir.Op, x *ir.Arith, lane int, raw *[i
 				how, operands = "a function of the math library at %s", judged
 			}
 			from := t.origin(o, lane, how, v, operands)
-			from.wide = x.Src[0] == alu.F64
+			// A pole is a mistake even where its result is absorbed.
+			if from.wide = x.Src[0] == alu.F64; !slices.Contains([]string{"div", "rcp", "rsqrt", "lg2"}, x.Opcode) {
+				from.least = overflowOf(x.Dst, v)
+			}
 			return from
 		}
 	}

@@ -82,6 +82,9 @@ func (t *Tracker) returned(regs *registers, o *ir.Op) {
 			from = &origin{
 				op: c.op, at: c.at, how: name + " of %s", operands: slices.Clone(operands), result: result, wide: typ == alu.F64, fromInfinity: !allFinite(operands),
 			}
+			if !slices.Contains(operands, 0) {
+				from.least = overflowOf(typ, result)
+			}
 		}
 		caller.set(regs.Call.Dst[0], lane, from)
 	}

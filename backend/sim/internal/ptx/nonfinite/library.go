@@ -56,7 +56,7 @@ func (t *Tracker) guardsOf(fn *ir.Function) map[*ir.Op]guard {
 }
 
 // findGuards looks for selections that depend on a comparison of floats: of a NaN; of minus infinity, first after a
-// logarithm's last step; and of plus infinity, instead of zero or after an ex2 in one line of source.
+// logarithm's last step; and of plus infinity, instead of zero by a sign, or after an ex2 in one line of source.
 func findGuards(fn *ir.Function) map[*ir.Op]guard {
 	var ops []*ir.Op
 	for i := range fn.Blocks {
@@ -81,8 +81,9 @@ func findGuards(fn *ir.Function) map[*ir.Op]guard {
 			for side := range 2 {
 				v, ok := literal(fn, o.Src[side], x.Dst)
 				other, known := literal(fn, o.Src[1-side], x.Dst)
-				overflows := math.IsInf(v, 1) && (follows(power) || known && other == 0)
-				if test := setBy[o.Src[2]]; ok && test != nil && (math.IsNaN(v) || overflows || math.IsInf(v, -1) && follows(logarithm)) {
+				test := setBy[o.Src[2]]
+				overflows := math.IsInf(v, 1) && (follows(power) || known && other == 0 && testsSign(fn, test))
+				if ok && test != nil && (math.IsNaN(v) || overflows || math.IsInf(v, -1) && follows(logarithm)) {
 					guards[test], logarithm = guard{uint64(1 - side), v}, nil
 				}
 			}
@@ -97,6 +98,14 @@ func findGuards(fn *ir.Function) map[*ir.Op]guard {
 	return guards
 }
 
+func testsSign(fn *ir.Function, test *ir.Op) bool {
+	if test == nil {
+		return false
+	}
+	v, ok := literal(fn, test.Src[1], test.Inst.(*ir.Arith).Src[1])
+	return ok && v == 0
+}
+
 // guarded returns the mark of a guard's predicate. from is that of its operands.
 func (t *Tracker) guarded(o *ir.Op, x *ir.Arith, g guard, lane int, raw *[ir.MaxSources]uint64, holds uint64, from *origin) *origin {
 	operands := [...]float64{value(x.Src[0], raw[0], 0), value(x.Src[1], raw[1], 0)}
@@ -106,5 +115,9 @@ func (t *Tracker) guarded(o *ir.Op, x *ir.Arith, g guard, lane int, raw *[ir.Max
 	case from != nil || !allFinite(operands[:]):
 		return from
 	}
-	return t.origin(o, lane, "a selection, after "+nameOf(x)+" of %s,", g.result, operands[:])
+	from = t.origin(o, lane, "a selection, after "+nameOf(x)+" of %s,", g.result, operands[:])
+	if g.result > 0 {
+		from.least = overflowOf(alu.F32, g.result)
+	}
+	return from
 }

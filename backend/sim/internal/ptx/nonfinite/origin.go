@@ -25,6 +25,8 @@ type origin struct {
 	wide     bool // the operands need more digits than a float32 has
 	// fromInfinity says that it is a NaN, and that an operand was infinite.
 	fromInfinity bool
+	// least is a magnitude that the marked value would have at least, had nothing overflowed, or 0.
+	least float64
 }
 
 func finite(x float64) bool { return x-x == 0 }
