@@ -114,6 +114,7 @@ const reportPTX = `.version 8.0
 .target sm_75
 .address_size 64
 .extern .shared .align 4 .b8 pool[];
+.global .b8 _ZN4cuda3std6ignoreE[1];
 .entry _ZN2nn4pokeIfEEvPT_(.param .u64 a) { .reg .b64 p; ld.param.u64 p, [a]; st.global.u32 [p], 1; }
 .entry share(.param .u32 a) {
 	.shared .align 4 .b8 _ZZ5shareE4head[16];
@@ -142,6 +143,18 @@ func TestAWildAddressNamesTheNearestBufferAndItsKernelIsDemangled(t *testing.T) 
 		assert.Contains(t, f.Message, want+"\n  written by kernel \"nn::poke<float>(float*)\" on")
 		assert.Equal(t, []string{"x", "_ZN2nn4pokeIfEEvPT_", "nn::poke<float>(float*)", "nn::poke<float>", "nn::poke", "poke", "s"}, f.Labels)
 	}
+}
+
+func TestAVariableIsDemangled(t *testing.T) {
+	r := newRig(t)
+	m, err := r.gpu.LoadModule([]byte(reportPTX + "\n.global .u32 _ZN2nn5countE;"))
+	r.ok(err)
+	count, err := cu.Global[uint32](r.gpu, m, "_ZN2nn5countE")
+	r.ok(err)
+	r.ok(errors.Join(count.Fill(r.stream("a"), 1), count.Fill(r.stream("b"), 2)))
+	f := onlyFinding(r, sim.Race)
+	assert.Contains(t, f.Message, `of variable "nn::count"`)
+	assert.Subset(t, f.Labels, []string{"_ZN2nn5countE", "nn::count", "count"})
 }
 
 func TestSharedVariablesAreNamed(t *testing.T) {

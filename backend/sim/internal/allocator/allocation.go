@@ -15,6 +15,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/site"
 	"github.com/cutwin/cutwin/backend/sim/internal/vm"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/cxx"
 	"github.com/cutwin/cutwin/internal/gomem"
 	"github.com/cutwin/cutwin/internal/label"
 )
@@ -41,8 +42,10 @@ type Allocation struct {
 	allocatedBy *exec.Op
 	// freeing is set by the call that frees it in stream order.
 	freeing bool
-	hints   *managed.Hints
-	slices  map[slice]string
+	// symbol says that it is a module's variable, whose label may be mangled.
+	symbol bool
+	hints  *managed.Hints
+	slices map[slice]string
 	// segment is set once other processes can have it, and imports counts the handles of one that is theirs.
 	segment *share.Segment
 	imports int
@@ -121,6 +124,9 @@ func (a *Allocation) String() string {
 	if a.isUnnamedMapping() {
 		return fmt.Sprintf("%v at offset %d of %v", a.Mapping.Physical.Name, int(a.Addr-a.Mapping.base), a.Mapping.in)
 	}
+	if label := a.Label.Get(); a.symbol && label != cxx.Signature(label) {
+		return fmt.Sprintf("%v %q", a.Kind, cxx.Signature(label))
+	}
 	return a.Label.Name(a.Kind.String(), a.ID)
 }
 
@@ -128,6 +134,9 @@ func (a *Allocation) String() string {
 func (a *Allocation) Labels() []string {
 	if a.isUnnamedMapping() {
 		return append(a.Mapping.Physical.Name.Labels(), a.Mapping.in.Labels()...)
+	}
+	if a.symbol {
+		return cxx.Spellings(a.Label.Get())
 	}
 	return []string{a.Label.Get()}
 }

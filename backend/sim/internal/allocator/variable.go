@@ -70,6 +70,7 @@ func (m *Allocator) newVariable(owner *Owner, v *ir.Variable) (a *Allocation, er
 	}
 	if err == nil {
 		a.Label.Set(v.Name)
+		a.symbol = true
 	}
 	return a, err
 }

@@ -197,6 +197,18 @@ func (s *Space) Around(ptr cu.DevicePtr) (r *effect.Region, clause effect.Text) 
 	const nullPages = 64 << 10
 	below, offset, isBelow := s.live.Before(uint64(ptr))
 	above, distance, isAbove := s.live.After(uint64(ptr))
+	// The toolkit's headers leave empty objects in a module, which no address is meant for.
+	isTag := func(a *Allocation) bool { return a.Kind == Variable && a.Size == 1 }
+	for isBelow && isTag(below) {
+		if below, _, isBelow = s.live.Before(uint64(below.Addr) - 1); isBelow {
+			offset = uint64(ptr - below.Addr)
+		}
+	}
+	for isAbove && isTag(above) {
+		if above, _, isAbove = s.live.After(uint64(above.Addr) + 1); isAbove {
+			distance = uint64(above.Addr - ptr)
+		}
+	}
 	switch {
 	case ptr == 0:
 		return nil, effect.Textf(": it is a null pointer")
