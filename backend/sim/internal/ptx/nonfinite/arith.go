@@ -81,13 +81,14 @@ func suspects(x *ir.Arith, in *sources) (lanes uint32) {
 	return lanes
 }
 
-func firstMark(regs *registers, src []ir.Reg, lane int) *origin {
+// firstMark returns the one that was made first.
+func firstMark(regs *registers, src []ir.Reg, lane int) (first *origin) {
 	for _, r := range src {
-		if from := regs.of(r).at(lane); from != nil && regs.Function.Classes[r] != ir.ClassPred {
-			return from
+		if from := regs.of(r).at(lane); from != nil && regs.Function.Classes[r] != ir.ClassPred && (first == nil || from.order < first.order) {
+			first = from
 		}
 	}
-	return nil
+	return first
 }
 
 // inherited returns the mark that a result takes from its sources.

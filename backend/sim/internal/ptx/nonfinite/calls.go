@@ -79,9 +79,8 @@ func (t *Tracker) returned(regs *registers, o *ir.Op) {
 		var from *origin
 		result, operands := value(typ, t.threads.Warp(o.Src[0], lane/warpSize, 0)[lane%warpSize], 0), c.operands[:len(regs.Function.Params)]
 		if isNew(result, operands) {
-			from = &origin{
-				op: c.op, at: c.at, how: name + " of %s", operands: slices.Clone(operands), result: result, wide: typ == alu.F64, fromInfinity: !allFinite(operands),
-			}
+			from = t.origin(o, lane, name+" of %s", result, operands)
+			from.op, from.at, from.wide = c.op, c.at, typ == alu.F64
 			if !slices.Contains(operands, 0) {
 				from.least = overflowOf(typ, result)
 			}

@@ -51,6 +51,7 @@ type Tracker struct {
 	stack   map[granule]*origin
 	guards  map[*ir.Function]map[*ir.Op]guard
 	told    map[*ir.Op]bool
+	origins int
 
 	mathNames map[*ir.Function]string
 	calls     []mathCall // by thread

@@ -18,6 +18,8 @@ import (
 type origin struct {
 	op *ir.Op
 	at effect.Location
+	// order counts a block's origins.
+	order int
 	// how has a verb for the operands, such as "div.rn.f32 of %s".
 	how      string
 	operands []float64
@@ -41,7 +43,8 @@ func isNew(result float64, operands []float64) bool {
 }
 
 func (t *Tracker) origin(o *ir.Op, lane int, how string, result float64, operands []float64) *origin {
-	return &origin{op: o, at: t.threads.Locate(o, lane), how: how, operands: slices.Clone(operands), result: result, fromInfinity: !allFinite(operands)}
+	t.origins++
+	return &origin{op: o, at: t.threads.Locate(o, lane), order: t.origins, how: how, operands: slices.Clone(operands), result: result, fromInfinity: !allFinite(operands)}
 }
 
 func (x *origin) String() string {
