@@ -2,7 +2,6 @@
 // dlopen, outranks LD_LIBRARY_PATH. This outranks them, for the libraries that lie beside it.
 
 #define _GNU_SOURCE
-#include <ctype.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -34,7 +33,8 @@ static char *ours(const char *path) {
 	int stem = strcspn(name, "-."), version = 3;
 	if (name[stem] == '-' && name + stem + 1 + strspn(name + stem + 1, "0123456789abcdef") != suffix)
 		return NULL;
-	if (suffix[version] == '.' && isdigit(suffix[version + 1]))
+	// An auditor has a libc of its own, which has no tables for <ctype.h> on any thread but the first.
+	if (suffix[version] == '.' && suffix[version + 1] >= '0' && suffix[version + 1] <= '9')
 		version += 1 + strspn(suffix + version + 1, "0123456789");
 	if (suffix[version] && suffix[version] != '.')
 		return NULL;
