@@ -139,12 +139,14 @@ func (p *Profile) Marshal() (text []byte) {
 	return text
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Parse reads a tracefile. Records of one file add up, and branches are left out.
 func Parse(text []byte) (*Profile, error) {
 	r, number := reader{profile: new(Profile)}, 0
-	for line := range strings.Lines(string(bytes.TrimPrefix(text, []byte("\ufeff")))) {
+	for line := range strings.Lines(lineEnds.Replace(string(bytes.TrimPrefix(text, []byte("\ufeff"))))) {
 		number++
-		if line = strings.TrimRight(line, "\r\n"); !r.take(line) {
+		if line = strings.TrimSpace(line); !r.take(line) {
 			return nil, fmt.Errorf("line %d is not LCOV: %.60q", number, line)
 		}
 	}

@@ -57,3 +57,11 @@ func TestProcessesTakeTurns(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, processes*turns, p.Files["new?line.cu"].Lines[1])
 }
+
+func TestLinesAsEditorsSaveThem(t *testing.T) {
+	for _, end := range []string{"\r", "\r\n", " \n\t\n"} {
+		p, err := Parse([]byte("TN:" + end + "SF:k.cu" + end + "DA:7,2" + end + "end_of_record" + end))
+		require.NoError(t, err, "%q", end)
+		assert.Equal(t, uint64(2), p.File("k.cu").Lines[7], "%q", end)
+	}
+}

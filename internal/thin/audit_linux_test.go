@@ -15,8 +15,7 @@ func TestTheAuditorServesAnyThread(t *testing.T) {
 		t.Skip("it needs gcc")
 	}
 	dir := t.TempDir()
-	auditor, err := filepath.Abs("src/audit/audit.c")
-	require.NoError(t, err)
+	require.NoError(t, os.CopyFS(dir, sources))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.c"), []byte(`#include <dlfcn.h>
 #include <pthread.h>
 static void *load(void *name) { return dlopen(name, RTLD_NOW); }
@@ -25,7 +24,7 @@ int main(void) {
 	void *library = 0;
 	return pthread_create(&other, 0, load, "/absent/libcuda.so.580.95") || pthread_join(other, &library) || !library;
 }`), 0o600))
-	require.NoError(t, cc(t.Context(), dir, append([]string{auditor, "-ldl", "-o", Audit}, flags...)))
+	require.NoError(t, cc(t.Context(), dir, append([]string{"src/audit/audit.c", "-ldl", "-o", Audit}, flags...)))
 	require.NoError(t, cc(t.Context(), dir, []string{"-shared", "-x", "c", os.DevNull, "-o", Driver}))
 	require.NoError(t, cc(t.Context(), dir, []string{"main.c", "-pthread", "-ldl", "-o", "main"}))
 	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "main"))
