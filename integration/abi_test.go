@@ -233,6 +233,9 @@ func TestTableTypesMatchCudaH(t *testing.T) {
 	t.Parallel()
 	var c claims
 	packages := compiled(t)
+	frame := must(os.ReadFile(testlib.Path(t, "backend/nvidia/call.h")))(t)
+	ticket := regexp.MustCompile(`typedef struct {[^}]*} cw_ticket;`).Find(frame)
+	c.lines = append(c.lines, strings.ReplaceAll(string(ticket), "\n", " "))
 	for cType, typ := range table(t).Types {
 		scope, name := types.Universe, typ.Go
 		if pkg, rest, qualified := strings.Cut(name, "."); qualified {
