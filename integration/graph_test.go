@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/testlib"
 )
@@ -64,4 +65,18 @@ func TestEdgesThatHaveDataAreListedAndRemoved(t *testing.T) {
 	require.NoError(t, graph.Disconnect(edge))
 	assert.Empty(t, must(graph.Edges())(t))
 	assert.ErrorIs(t, graph.Disconnect(edge), cu.ErrInvalidValue)
+}
+
+func TestADriverThatClosesDuringACaptureKeepsNoPool(t *testing.T) {
+	files := func() int { return len(must(filepath.Glob("/proc/self/fd/*"))(t)) }
+	_, s := newContext(t, openLibrary(t, libcuda(t)), 0)
+	drv := must(nvidia.Open(nvidia.WithLibrary(libcuda(t))))(t)
+	pool := must(must(drv.Device(0))(t).NewPool(cu.PoolConfig{Shareable: true}))(t)
+	require.NoError(t, must(pool.Export())(t).Close())
+	before := files()
+	require.NoError(t, s.BeginCapture(cu.CaptureConfig{Mode: cu.CaptureGlobal}))
+	require.ErrorIs(t, drv.Close(), cu.ErrStreamCaptureUnsupported)
+	assert.Less(t, files(), before, "the pool's shared memory is still open")
+	_, err := s.EndCapture()
+	require.ErrorIs(t, err, cu.ErrStreamCaptureInvalidated)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/cutwin/cutwin/cu"
@@ -128,27 +127,21 @@ func (c *gpuContext) PriorityRange() (cu.Priority, cu.Priority, error) {
 }
 
 func (c *gpuContext) Err() error {
-	return c.do("Context.Err", func() status {
-		// In the relaxed mode, this thread's calls spoil nobody's capture.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		mode := cu.CaptureRelaxed
-		if st := c.api.cuThreadExchangeStreamCaptureMode(&mode); st.code != cu.Success {
+	return c.do("Context.Err", func() status { return c.relaxed(c.queryIdle) }, nil)
+}
+
+// queryIdle asks after a stream that never has work.
+func (c *gpuContext) queryIdle() status {
+	c.core.idleMu.Lock()
+	defer c.core.idleMu.Unlock()
+	if c.core.idle == 0 {
+		var raw abi.Stream
+		if st := c.api.cuStreamCreateWithPriority(&raw, abi.StreamNonBlocking, 0); st.code != cu.Success {
 			return st
 		}
-		defer c.api.cuThreadExchangeStreamCaptureMode(&mode)
-
-		c.core.idleMu.Lock()
-		defer c.core.idleMu.Unlock()
-		if c.core.idle == 0 {
-			var raw abi.Stream
-			if st := c.api.cuStreamCreateWithPriority(&raw, abi.StreamNonBlocking, 0); st.code != cu.Success {
-				return st
-			}
-			c.core.idle = raw
-		}
-		return c.api.cuStreamQuery(c.core.idle)
-	}, nil)
+		c.core.idle = raw
+	}
+	return c.api.cuStreamQuery(c.core.idle)
 }
 
 func (c *gpuContext) Synchronize(ctx context.Context) error {

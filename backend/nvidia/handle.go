@@ -5,6 +5,7 @@ package nvidia
 import (
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -97,6 +98,12 @@ func (h *handle) finish() error {
 	if h.destroy != nil {
 		err = h.destroy()
 	}
+	if h.refusable && errors.Is(err, cu.ErrStreamCaptureUnsupported) { // nobody is left to try again
+		h.relaxed(func() status {
+			err = h.destroy()
+			return status{}
+		})
+	}
 	if h.parent != nil {
 		h.parent.release()
 	}
@@ -104,6 +111,18 @@ func (h *handle) finish() error {
 		return nil
 	}
 	return err
+}
+
+// relaxed makes calls on a thread that no capture's mode binds, so they spoil none.
+func (h *handle) relaxed(calls func() status) status {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	mode := cu.CaptureRelaxed
+	if st := h.api.cuThreadExchangeStreamCaptureMode(&mode); st.code != cu.Success {
+		return st
+	}
+	defer h.api.cuThreadExchangeStreamCaptureMode(&mode)
+	return calls()
 }
 
 // guard runs body with the handle alive.
