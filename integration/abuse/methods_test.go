@@ -78,7 +78,8 @@ var members = []any{
 	cu.Cooperative(false), cu.Cluster{}, cu.ClusterScheduling(0), cu.SharedCarveout(0), cu.ProgrammaticOverlap(false),
 	cu.ProgrammaticEvent{}, cu.StartEvent{},
 	cu.KernelNode{}, cu.CopyNode{}, cu.FillNode{}, cu.HostNode{}, cu.ChildNode{}, cu.EmptyNode{}, cu.WaitNode{}, cu.RecordNode{},
-	cu.AllocNode{}, cu.FreeNode{}, cu.MemOpsNode{},
+	cu.AllocNode{}, cu.FreeNode{}, cu.MemOpsNode{}, cu.ConditionalNode{},
+	cu.TiledBox{}, cu.Im2colBox{}, cu.Im2colWideBox{},
 	cu.ArrayResource{}, cu.MipmapResource{}, cu.LinearResource{}, cu.PitchedResource{},
 	cu.Volume{}, cu.ArrayPlace{}, cu.Region{}, cu.MipTail{}, cu.WholeArray{},
 }

@@ -134,6 +134,8 @@ func (p *player) open(drv cu.Driver) {
 	f := p.openCode(drv, gpu)
 	p.do(s, "Launch", f, oneThread, []any{ptr, uint32(1)})
 	p.openMemory(drv, dev, gpu, s, ordinal)
+	p.openSharing(drv, gpu, ptr)
+	p.openTensors(gpu, ptr)
 	p.openArrays(gpu, s, p.do(f, "Module"))
 	p.openGraphs(gpu, s, cu.KernelNode{Function: made[cu.Function](f), Config: oneThread, Args: must(cu.NewArgs(ptr, uint32(1)))})
 }
@@ -190,6 +192,29 @@ func (p *player) openMemory(drv, dev, gpu, s any, ordinal int) {
 	p.do(p.do(drv, "ImportPool", made[*os.File](p.do(pool, "Export"))), "ImportPointer", ticket)
 }
 
+// openSharing imports from the other driver, which is as good as another process if both are simulators.
+func (p *player) openSharing(drv, gpu any, ptr cu.DevicePtr) {
+	const flags = cu.EventInterprocess | cu.EventDisableTiming
+	p.do(gpu, "ExportMemory", ptr)
+	p.do(p.do(gpu, "NewEvent", flags), "Export")
+	exporter := p.fork()
+	exporter.scene = newScene(p.drivers[0])
+	if drv == p.drivers[0] {
+		exporter.scene = newScene(p.drivers[1])
+	}
+	theirs := exporter.do(exporter.do(exporter.scene.drv, "Device", 0), "NewContext")
+	p.do(p.do(gpu, "ImportMemory", exporter.do(theirs, "ExportMemory", exporter.do(theirs, "Alloc", scratchBytes))), "Ptr")
+	p.do(gpu, "ImportEvent", exporter.do(exporter.do(theirs, "NewEvent", flags), "Export"))
+	exporter.do(theirs, "Close") // or a wait for its memory would rightly last
+}
+
+func (p *player) openTensors(gpu any, ptr cu.DevicePtr) {
+	desc := cu.TensorDesc{Type: cu.TensorUint32, Ptr: ptr, Dims: []int{8, 8, 8}, Strides: []int{32, 256}, Box: cu.TiledBox{Size: []int{4, 2, 2}}}
+	p.do(gpu, "ReplaceTensorAddress", p.do(gpu, "EncodeTensorMap", desc), ptr)
+	desc.Box = cu.Im2colBox{Lower: []int{-1}, Upper: []int{0}, Channels: 4, Pixels: 8}
+	p.do(gpu, "EncodeTensorMap", desc)
+}
+
 func (p *player) openArrays(gpu, s, module any) {
 	desc := cu.ArrayDesc{Width: 16, Height: 16, Format: cu.FormatUint8, Channels: 4, Flags: cu.ArraySurface}
 	array := made[cu.Array](p.do(gpu, "NewArray", desc))
@@ -227,6 +252,13 @@ func (p *player) openGraphs(gpu, s any, kernel cu.KernelNode) {
 	p.do(exec, "SetParams", first, kernel)
 	p.do(first, "SetParams", kernel)
 	p.do(s, "LaunchGraph", exec)
+
+	steered := p.do(gpu, "NewGraph")
+	condition := made[cu.Condition](p.do(steered, "NewCondition", cu.ConditionConfig{Reset: true, Default: 1}))
+	for _, body := range made[cu.ConditionalNode](p.do(p.do(steered, "Add", cu.ConditionalNode{Condition: condition, Size: 2}), "Params")).Bodies {
+		p.do(body, "Add", kernel)
+	}
+	p.do(s, "LaunchGraph", p.do(steered, "Instantiate"))
 
 	p.do(s, "BeginCapture", cu.CaptureConfig{Mode: cu.CaptureRelaxed})
 	p.do(s, "Free", p.do(s, "Alloc", 256))

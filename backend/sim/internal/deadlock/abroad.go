@@ -9,8 +9,11 @@ import (
 
 // Another process makes no effects and has its own scheduler, so only its being there can be known.
 
-// lonelyWait is the least that a wait lasts while a process that could end it may yet come.
-const lonelyWait = time.Minute
+// lonelyWait is how long a wait lasts while a process that could end it may yet come.
+func (d *Detector) lonelyWait() time.Duration {
+	const mostStalls = 120
+	return max(d.Stall, min(d.Stall, time.Minute/mostStalls)*mostStalls)
+}
 
 // abroad reports whether some work waits for memory that other processes can store to.
 func (d *Detector) abroad() bool {
@@ -31,7 +34,7 @@ func (d *Detector) patienceAbroad(w Wait) time.Duration {
 	case (c.Present || timed) && !c.Lost, d.Machine.Sched.Callouts() > 0:
 		return math.MaxInt64
 	case c.Present, c.Expected && !c.Lost:
-		return max(d.Stall, lonelyWait)
+		return d.lonelyWait()
 	case !c.Expected && !timed && d.OthersMayAct != nil && !d.OthersMayAct():
 		return 0
 	default:
