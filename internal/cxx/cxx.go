@@ -45,7 +45,7 @@ func forms(symbol string) []string {
 	return all
 }
 
-var fileScope = regexp.MustCompile(`_(INTERNAL|GLOBAL__N)_\w+::`)
+var fileScope = regexp.MustCompile(`_(INTERNAL|GLOBAL__N)(_\w+)?::`)
 
 // Signature returns a symbol as its source spells it, such as "scale<float>(float*, int)", but shorter if that is very long.
 func Signature(symbol string) string {

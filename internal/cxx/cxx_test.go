@@ -44,3 +44,7 @@ func TestForeign(t *testing.T) {
 		assert.False(t, Foreign(file), file)
 	}
 }
+
+func TestABoundImagesOwnNamespaceIsLeftOut(t *testing.T) {
+	assert.Equal(t, "twice(float)", Signature("_ZN9_INTERNAL5twiceEf"))
+}
