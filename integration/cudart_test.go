@@ -80,6 +80,12 @@ func TestRunBuildsTheRuntimeForALibraryThatIsAlone(t *testing.T) {
 	}
 }
 
+func TestRunHasCubinsCarryTheirPTX(t *testing.T) {
+	t.Parallel()
+	_, output := cutwinRun(t, "printenv", "NVCC_APPEND_FLAGS")
+	assert.Contains(t, output, "-lineinfo\n")
+}
+
 func TestTheReadmesKernelIsCaught(t *testing.T) {
 	t.Parallel()
 	status, output := cutwinRun(t, testlib.CUDA(t, "race", "-cudart", "shared", "-g", "-lineinfo", "docs/testdata/race.cu"))
@@ -90,7 +96,9 @@ func TestTheReadmesKernelIsCaught(t *testing.T) {
 
 func TestRuntimeLinksWhatWasCompiledApart(t *testing.T) {
 	t.Parallel()
-	status, output := cutwinRun(t, testlib.CUDA(t, "linked", "-cudart", "shared", "-rdc=true", cudartData+"caller.cu", cudartData+"callee.cu"))
+	// The device would run the machine code, so the PTX serves although it is too new.
+	status, output := cutwinRun(t, "--devices=a100", testlib.CUDA(t, "linked", "-cudart", "shared", "-rdc=true",
+		"-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90", cudartData+"caller.cu", cudartData+"callee.cu"))
 	assert.Equal(t, 0, status)
 	assert.Equal(t, "cudaSuccess, cudaSuccess, 42\n", output)
 }

@@ -79,6 +79,8 @@ type source struct {
 	parsed *syntax.Module
 	// maxRegisters is the limit of the link that it came through, or 0.
 	maxRegisters int
+	// note follows the text in a linked image.
+	note []byte
 }
 
 // read finds and parses the PTX of an image. It needs no lock. The bodies of kernels may be deferred
@@ -111,7 +113,11 @@ func (d Target) read(name string, image []byte, mayDefer bool) ([]source, error)
 			}
 			return nil, s.refuse(cu.ErrInvalidPTX, err)
 		}
-		if err := d.canRun(s, code.Substitute); err != nil {
+		note := substituteNote(d.Capability())
+		if code.Substitute {
+			s.note = note
+		}
+		if err := d.canRun(s, code.Substitute || texts != nil && bytes.HasSuffix(text, note)); err != nil {
 			return nil, err
 		}
 	}

@@ -11,14 +11,19 @@ import (
 // input, then the inputs.
 const bundleHead = "// cutwin link 1:"
 
+// substituteNote ends an input whose PTX serves for machine code, and so may be for another target.
+func substituteNote(capability int) []byte {
+	return fmt.Appendf(nil, "\n// It serves for machine code for sm_%d.\n", capability)
+}
+
 func bundle(sources []source, maxRegisters int) []byte {
 	image := fmt.Append(nil, bundleHead, " ", maxRegisters)
 	for _, s := range sources {
-		image = fmt.Append(image, " ", len(s.text))
+		image = fmt.Append(image, " ", len(s.text)+len(s.note))
 	}
 	image = append(image, '\n')
 	for _, s := range sources {
-		image = append(image, s.text...)
+		image = append(append(image, s.text...), s.note...)
 	}
 	return append(image, 0)
 }

@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -152,9 +151,7 @@ func (l *lowerer) callee(o *syntax.Operand) *Symbol {
 	case s == nil:
 		l.invalid(o.Pos, "%s is not a declared register, variable or function", o.Name)
 	case !s.defined && s.fn == nil && !s.dynamicShared():
-		if l.err == nil && strings.HasPrefix(o.Name, "__cudaCDP") {
-			l.err = fmt.Errorf("%w: line %d calls %s, and the simulator has no device runtime for dynamic parallelism", errors.ErrUnsupported, o.Line, o.Name)
-		} else if l.err == nil {
+		if l.err == nil {
 			l.err = fmt.Errorf("%w: %s is used at line %d, and no input defines it", ErrUnresolvedSymbol, o.Name, o.Line)
 		}
 		return nil
