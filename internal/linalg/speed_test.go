@@ -21,7 +21,7 @@ func BenchmarkGemm(b *testing.B) {
 		b.Run(typ.String(), func(b *testing.B) {
 			drv, err := sim.New()
 			require.NoError(b, err)
-			defer func() { _ = drv.Close() }()
+			b.Cleanup(func() { _ = drv.Close() })
 			var ext simext.Extension
 			require.True(b, drv.As(&ext))
 			dev, err := drv.Device(0)

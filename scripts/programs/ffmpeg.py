@@ -13,8 +13,8 @@ def frames(prefix, filters):
 for cuda, cpu, allowed in [
     ("transpose_cuda=clock", "transpose=clock", 0),
     ("scale_cuda=256:192:interp_algo=nearest", "scale=256:192:flags=neighbor", 0),
-    ("scale_cuda=256:192:interp_algo=bicubic", "scale=256:192:flags=bicubic", 1),
-    ("yadif_cuda", "yadif", 1),
+    ("scale_cuda=256:192:interp_algo=bicubic:param=0.6", "scale=256:192:flags=bicubic", 0.1),
+    ("yadif_cuda", "yadif", 0.1),
 ]:
     got, want = frames(sys.argv[1:], f"hwupload_cuda,{cuda},hwdownload,format=yuv420p"), frames([], cpu)
     difference = sum(abs(a - b) for a, b in zip(got, want, strict=True)) / len(want)
