@@ -30,6 +30,7 @@ type accessSet struct {
 	base, size uint64
 	written    *shadow.Written
 	sets       [effect.Exchange + 1]shadow.Set
+	valid      [4][2]int // the last ranges that it was found to have, in this slice
 	unwritten
 }
 
@@ -142,27 +143,39 @@ func (r *recorder) Scatter(t effect.AccessKind, base uint64, offsets []uint32, l
 		return false
 	}
 	origin := int(base - f.base)
-	if f.sets[t].Scatter(origin, &all); !f.undefined.Empty() {
+	least, most := f.sets[t].Scatter(origin, &all)
+	if !f.undefined.Empty() {
 		for lo, hi := range all.Runs {
 			f.redefine(t, origin+int(lo), int(hi-lo), 0, 1)
 		}
 	}
-	return r.unwritten && reads(t) && !f.written.Full() && (!f.undefined.Empty() || !f.covers(origin, &all))
+	return r.unwritten && reads(t) && !f.written.Full() && (!f.undefined.Empty() || !f.has(least, most) && !f.covers(origin, &all))
 }
 
-// covers reports whether some lanes' bytes were written before the slice, or stored in it.
+// has reports whether some bytes were written before the slice, or stored in it. It may miss a range that is made of many of each.
+func (f *accessSet) has(lo, hi int) bool {
+	for _, known := range &f.valid {
+		if lo >= known[0] && hi <= known[1] {
+			return true
+		}
+	}
+	const ahead = 1 << 10 // the next lanes mostly read on from here
+	if hi-lo > 64*ahead {
+		return f.written.Begins(hi)
+	}
+	to := f.written.Gap(lo, hi+ahead)
+	if to < hi {
+		to = f.sets[effect.Store].Gap(to, hi+ahead)
+	}
+	if to >= hi {
+		f.valid = [...][2]int{{lo, to}, f.valid[0], f.valid[1], f.valid[2]}
+	}
+	return to >= hi
+}
+
 func (f *accessSet) covers(origin int, lanes *shadow.Lanes) bool {
-	const ahead = 1 << 10 // neighbours mostly read on from here
-	var from, to int
-	for first, last := range lanes.Runs {
-		lo, hi := origin+int(first), origin+int(last)
-		if lo >= from && hi <= to {
-			continue
-		}
-		if from, to = lo, f.written.Gap(lo, hi+ahead); to < hi {
-			to = f.sets[effect.Store].Gap(to, hi+ahead)
-		}
-		if to < hi {
+	for lo, hi := range lanes.Runs {
+		if !f.has(origin+int(lo), origin+int(hi)) {
 			return false
 		}
 	}
@@ -177,6 +190,7 @@ func (k *kernel) flushAccesses(b *effect.Batch, goesOn bool) {
 	var all []*accessSet
 	for _, r := range k.recorders {
 		for _, f := range r.all {
+			clear(f.valid[:])
 			// What the kernel itself has freed was alive when it was accessed.
 			if f.written != nil && (f.mem.Kind != vm.Heap || f.mem.Freed == nil) {
 				all = append(all, f)

@@ -35,6 +35,17 @@ func (l *Lanes) active(first int) uint32 {
 	return l.Active[first>>5] >> (first & 24) & 0xff
 }
 
+func (l *Lanes) boundsPortably() (least, most uint32) {
+	least = math.MaxUint32
+	for first := 0; first < len(l.Offsets); first += 8 {
+		for m := l.active(first); m != 0; m &= m - 1 {
+			offset := l.Offsets[first+bits.TrailingZeros32(m)]
+			least, most = min(least, offset), max(most, offset)
+		}
+	}
+	return least, most
+}
+
 // Runs yields the lanes' bytes in order, and joins those of neighbours that follow each other.
 func (l *Lanes) Runs(yield func(lo, hi uint32) bool) {
 	var lo, hi uint32
@@ -62,8 +73,92 @@ func (l *Lanes) Runs(yield func(lo, hi uint32) bool) {
 	}
 }
 
-// Scatter adds the lanes' bytes, at most 64 each, whose offsets count from base.
-func (s *Set) Scatter(base int, l *Lanes) {
+// Scatter adds the lanes' bytes, at most 64 each, whose offsets count from base. It returns a range that holds them all.
+func (s *Set) Scatter(base int, l *Lanes) (lo, hi int) {
+	least, most := l.bounds()
+	if least > most {
+		return 0, 0
+	}
+	if lo, hi = base+int(least), base+int(most)+l.Size; !s.saturated(lo, hi) && !s.scatterInMasks(base, l, lo>>pageShift, (hi-1)>>pageShift) {
+		s.scatter(base, l)
+	}
+	return lo, hi
+}
+
+// saturated reports whether the set is known to have all of a range, as it soon does of a small table. It may take some calls to find out.
+func (s *Set) saturated(lo, hi int) bool {
+	const pace = 512
+	known := &s.whole
+	switch {
+	case lo >= known[0] && hi <= known[1]:
+		return true
+	case hi < known[0] || lo > known[1]:
+		*known = [2]int{lo, lo}
+	case lo < known[0] && (known[0]-lo > 8*pace || !s.All(lo, known[0])):
+		if known[0]-lo > 8*pace {
+			*known = [2]int{lo, lo}
+		}
+		return false
+	}
+	known[0], known[1] = min(lo, known[0]), s.Gap(known[1], max(known[1], min(hi, known[1]+pace)))
+	return hi <= known[1]
+}
+
+// masks is those of some pages that follow each other.
+type masks [32]*[pageSize / 64]uint64
+
+// add adds some of the n bytes from one on.
+func (t *masks) add(at, n uint, some uint64) {
+	t[at>>pageShift%32][at>>6%(pageSize/64)] |= some << (at & 63)
+	if at&63+n > 64 {
+		t[(at+63)>>pageShift%32][(at+63)>>6%(pageSize/64)] |= some >> (-at & 63)
+	}
+}
+
+// scatterInMasks serves lanes that lie in a few pages, and reports whether all those had masks.
+func (s *Set) scatterInMasks(base int, l *Lanes, firstPage, lastPage int) bool {
+	var t masks
+	if lastPage-firstPage >= len(t) || l.Active == nil {
+		return false
+	}
+	for index := firstPage; index <= lastPage; index++ {
+		p := s.cached(index)
+		if p == nil || p.mask == nil {
+			return false
+		}
+		t[index%len(t)] = (*[pageSize / 64]uint64)(p.mask.words)
+	}
+	origin, size, ones := uint(base), uint(l.Size), uint64(math.MaxUint64)>>(-l.Size&63)
+	comb, apart := ones, uint32(0) // the bits of eight lanes that are so far apart
+	for w, m := range l.Active {
+		for first := 32 * w; m != 0; first, m = first+8, m>>8 {
+			o := (*octet)(l.Offsets[first:])
+			if m&0xff != 0xff {
+				for some := m & 0xff; some != 0; some &= some - 1 {
+					t.add(origin+uint(o[bits.TrailingZeros32(some)&7]), size, ones)
+				}
+				continue
+			}
+			if step := o[1] - o[0]; 7*uint(step)+size <= 64 {
+				if _, even := stepOf(o); even {
+					if step != apart {
+						comb = ones | ones<<step
+						comb |= comb << (2 * step)
+						comb, apart = comb|comb<<(4*step), step
+					}
+					t.add(origin+uint(o[0]), 7*uint(step)+size, comb)
+					continue
+				}
+			}
+			for _, offset := range o {
+				t.add(origin+uint(offset), size, ones)
+			}
+		}
+	}
+	return true
+}
+
+func (s *Set) scatter(base int, l *Lanes) {
 	var lo, hi int // a run that may go on
 	size, ones := l.Size, uint64(math.MaxUint64)>>(-l.Size&63)
 	var comb uint64 // the bits of eight lanes that are so far apart
@@ -172,3 +267,6 @@ func (w *Written) Gap(lo, hi int) int {
 	}
 	return w.rest.Gap(max(lo, w.prefix), hi)
 }
+
+// Begins reports whether it is known at a glance that the first n bytes are written.
+func (w *Written) Begins(n int) bool { return n <= w.prefix }

@@ -33,6 +33,7 @@ func (p *page) needMask() {
 type Set struct {
 	pages  map[int]*page
 	recent []*page // a cache, whose length is a power of two that keeps up with pages
+	whole  [2]int  // a range that Scatter has found it to have
 }
 
 // Empty reports whether nothing was ever added.
@@ -127,6 +128,7 @@ func RowsCost(pitch, count int) int {
 
 // Remove takes out [lo, hi).
 func (s *Set) Remove(lo, hi int) {
+	s.whole = [2]int{}
 	for ; lo < hi; lo = pageEnd(lo, hi) {
 		switch p, end := s.find(lo>>pageShift), pageEnd(lo, hi); {
 		case p == nil || lo >= p.hi || end <= p.lo:

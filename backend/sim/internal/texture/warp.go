@@ -113,7 +113,13 @@ func (t *Texture) SampleWarp(w *Warp) {
 	w.begin(t)
 	r, im, axes := reader{t: t}, &t.images[0], t.axes()
 	var prints [2]footprint
+	usual := t.linear && t.geometry == array.Plain2D && t.format.kinds[0] == single && t.format.bytes == 4
 	for m := w.Active; m != 0; m &= m - 1 {
+		if usual {
+			if m = w.sampleInside(m); m == 0 {
+				break
+			}
+		}
 		i := bits.TrailingZeros32(m) % len(Lanes{})
 		var near, far [3]int
 		var fraction [3]int32
@@ -172,23 +178,73 @@ func floor(x float64) int {
 // footprint leaves as they were the texels that have no weight.
 func (w *Warp) footprint(p *footprint, weights [4]int32, xs, ys [2]int, z, layer int) {
 	p.weights = weights
-	f := &w.t.format
-	first := w.origin + (z+layer)*w.slice + ys[0]*w.pitch + xs[0]*4
-	if at := first - w.start; f.kinds[0] == single && f.bytes == 4 && xs[0]|ys[0]|z|at >= 0 && xs[1] == xs[0]+1 && ys[1] == ys[0]+1 && at+w.pitch+8 <= len(w.data) {
-		top, bottom := binary.LittleEndian.Uint64(w.data[at:]), binary.LittleEndian.Uint64(w.data[at+w.pitch:])
-		p.texels[0][0], p.texels[1][0], p.texels[2][0], p.texels[3][0] = int32(top), int32(top>>32), int32(bottom), int32(bottom>>32)
-		for i := 0; w.t.watch != nil && i < len(weights); i++ {
-			if weights[i] != 0 {
-				w.read = append(w.read, uint32(first+i&1*4+i>>1*w.pitch))
-			}
-		}
-		return
-	}
 	for i, weight := range weights {
 		if weight != 0 {
 			w.load(xs[i&1], ys[i>>1], z, layer, &p.texels[i])
 		}
 	}
+}
+
+// sampleInside filters a plane of float32s for lanes whose four texels are finite and at hand. It returns the lanes from the first that is not such a one.
+func (w *Warp) sampleInside(m uint32) uint32 {
+	t, size := w.t, &w.t.images[0].size
+	scale, limit := [2]float32{1, 1}, [2]float64{float64(size[0]-1) * unit, float64(size[1]-1) * unit}
+	if t.normalized {
+		scale = [2]float32{float32(size[0]), float32(size[1])}
+	}
+	for ; m != 0; m &= m - 1 {
+		i := bits.TrailingZeros32(m) % len(Lanes{})
+		u := float64(float32(math.Float32frombits(uint32(w.At[0][i]))*scale[0]))*unit + 0.5 - unit/2
+		v := float64(float32(math.Float32frombits(uint32(w.At[1][i]))*scale[1]))*unit + 0.5 - unit/2
+		if !(u >= 0 && u < limit[0] && v >= 0 && v < limit[1]) {
+			break
+		}
+		x, y := int(u), int(v)
+		first := w.origin + y>>8*w.pitch + x>>8*4
+		at := first - w.start
+		if at < 0 || at+w.pitch+8 > len(w.data) {
+			break
+		}
+		top, bottom := binary.LittleEndian.Uint64(w.data[at:]), binary.LittleEndian.Uint64(w.data[at+w.pitch:])
+		right, down := int32(x&(unit-1)), int32(y&(unit-1))
+		w0, w3 := ((unit-right)*(unit-down)+unit/2)>>8, (right*down+unit/2)>>8
+		w1, w2 := right-w3, unit-right-w0
+		a, b, c, d := counted(uint32(top), w0), counted(uint32(top>>32), w1), counted(uint32(bottom), w2), counted(uint32(bottom>>32), w3)
+		greatest := max(a&infinity, b&infinity, c&infinity, d&infinity)
+		if greatest == infinity {
+			break
+		}
+		w.Out[0][i] = uint64(single.round((term(a, w0, greatest) + term(b, w1, greatest) + term(c, w2, greatest) + term(d, w3, greatest)) / unit))
+		for j, weight := range [...]int32{w0, w1, w2, w3} {
+			if t.watch == nil {
+				break
+			} else if weight != 0 {
+				w.read = append(w.read, uint32(first+j&1*4+j>>1*w.pitch))
+			}
+		}
+	}
+	return m
+}
+
+// counted returns a texel if it has a weight, and else the zero that changes no sum.
+func counted(bits uint32, weight int32) uint32 { return (bits^signBit)&uint32(-weight>>31) ^ signBit }
+
+// kept has the bits that alignment keeps of a float32, by how far its exponent is below the greatest. The last is for subnormals.
+var kept = func() (masks [256]uint32) {
+	for below := range masks {
+		masks[below] = truncate(^uint32(infinity)|1<<mantissaBits, 1+below-single.precision()) | infinity
+		if below-single.precision() > 0 {
+			masks[below] = signBit
+		}
+	}
+	return masks
+}()
+
+// term weighs a finite float32, once it is aligned to the greatest exponent.
+func term(bits uint32, weight int32, greatest uint32) float64 {
+	exponent := bits & infinity
+	below := (greatest-exponent)>>mantissaBits | uint32(int32(exponent-1)>>31)
+	return float64(weight) * float64(math.Float32frombits(bits&kept[uint8(below)]))
 }
 
 // blendSingles is blendFloats for float32s.
@@ -199,21 +255,14 @@ func blendSingles(prints []footprint, c int) uint32 {
 		var values [4]uint32
 		var greatest uint32
 		for j := range values {
-			values[j] = uint32(p.texels[j][c&3])
-			greatest = max(greatest, values[j]&infinity&uint32(-p.weights[j]>>31))
+			values[j] = counted(uint32(p.texels[j][c&3]), p.weights[j])
+			greatest = max(greatest, values[j]&infinity)
 		}
 		if greatest == infinity {
 			return single.blendFloats(prints, c)
 		}
 		for j, bits := range values {
-			if p.weights[j] == 0 {
-				continue
-			}
-			drop := max(int32(greatest-bits&infinity)>>mantissaBits-int32(single.precision()-mantissaBits), 0)
-			if drop > mantissaBits || bits&infinity == 0 {
-				drop = 31
-			}
-			sum += float64(p.weights[j]) * float64(math.Float32frombits(bits&(math.MaxUint32<<(drop&31))))
+			sum += term(bits, p.weights[j], greatest)
 		}
 	}
 	return single.round(sum / unit)

@@ -51,7 +51,7 @@ func TestAWarpReadsAsItsThreadsDo(t *testing.T) {
 				c.Layer = r.Uint32N(4)
 			}
 			for axis := range axes {
-				bits := number(3)
+				bits := number([]float64{3, 0.4}[round%3/2])
 				if fetches {
 					bits = r.Uint32N(8) - 1
 				}

@@ -11,6 +11,8 @@ import (
 type Combiner struct {
 	// Type is the type of the word in memory and of the operands: of one element, for a vector.
 	Type Type
+	// Operation is as PTX spells it, if the type is an integer.
+	Operation string
 	// Sources is the number of operands after the address: 2 for cas, and otherwise 1.
 	Sources int
 	// Apply returns the word's new value from its old one and the operands, all zero-extended.
@@ -107,7 +109,7 @@ func atomicTypes(operation string, vector bool) typeSet {
 }
 
 func integerCombiner(operation string, t Type) Combiner {
-	c := Combiner{Type: t, Sources: 1}
+	c := Combiner{Type: t, Operation: operation, Sources: 1}
 	mask, sign := t.mask(), t.signBit()
 	switch operation {
 	case "add":

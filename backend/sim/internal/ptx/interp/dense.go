@@ -104,12 +104,12 @@ func (t *transfer) run(b *block, o *op) bool {
 	if t.access.write {
 		v := &b.regs[o.d]
 		b.load(v)
-		vector.Copy(r.at(offset), b.firstLane(v, int(size)), n)
+		b.loops.Stream(r.at(offset), b.firstLane(v, int(size)), r.at(offset), n)
 		b.noteWrite(r)
 		b.finishReport()
 	} else {
 		v := b.target(o.d)
-		vector.Copy(b.firstLane(v, int(size)), r.at(offset), n)
+		b.loops.Stream(b.firstLane(v, int(size)), r.at(offset), r.at(offset), n)
 		b.settle(o.d, v)
 	}
 	return true

@@ -66,6 +66,8 @@ func run[T uint32 | uint64](a *Atomics) (changed bool) {
 			some = t.add(m, !quiet)
 		case singles && a.Private:
 			some = t.addSingles(m, a.Apply)
+		case quiet && a.Private && m == math.MaxUint32 && (a.Operation == "inc" || a.Operation == "min" || a.Operation == "max"):
+			some = t.settle(a.Operation, a.Type.Signed())
 		case whole && a.Private:
 			some = t.combinePrivately(m, a.Apply)
 		default:
@@ -122,29 +124,72 @@ func (t *turn[T]) add(m uint32, tells bool) (changed bool) {
 	return changed
 }
 
-// sum adds float32s. It is not ok if that involves a subnormal, a zero result or a NaN.
-func sum(x, y uint32) (bits uint32, ok bool) {
-	bits = math.Float32bits(math.Float32frombits(x) + math.Float32frombits(y))
-	return bits, min(x<<1-1, y<<1-1) >= 1<<24-1 && bits<<1-1<<24 < 254<<24
+// sum adds float32s, and reports whether that is the result with or without flushing. Beside a term that
+// is not tiny, a subnormal counts for nothing, and none can come out.
+func sum(old, term uint32) (bits uint32, ok bool) {
+	const tiny = (127 - 100) << 24
+	bits = math.Float32bits(math.Float32frombits(old) + math.Float32frombits(term))
+	return bits, term<<1 >= tiny && bits<<1 <= 0xff<<24
 }
 
 //go:norace
-func (t *turn[T]) addSingles(m uint32, apply func(old, b, c uint64) uint64) bool {
-	mem, offsets, terms, olds := t.mem, t.offsets, t.x, t.olds
-	var changes uint32
-	for i := 0; m != 0; i, m = i+1, m>>1 {
-		for ; m&1 != 0; i, m = i+1, m>>1 { // with no call, so that all stays in registers
-			word := (*uint32)(unsafe.Add(mem, offsets[i&(warp-1)]))
-			old := *word
-			now, ok := sum(old, uint32(terms[i&(warp-1)]))
-			if !ok {
-				break
+func (t *turn[T]) addSingles(m uint32, apply func(old, b, c uint64) uint64) (changed bool) {
+	for m != 0 {
+		m, changed = t.addUsualSingles(m, changed)
+		if m != 0 && t.combinePrivately(m&-m, apply) {
+			changed = true
+		}
+		m &= m - 1
+	}
+	return changed
+}
+
+// addUsualSingles returns the lanes from the first that it cannot serve. It calls nothing, so that all stays in registers.
+//
+//go:norace
+//go:noinline
+func (t *turn[T]) addUsualSingles(m uint32, changed bool) (uint32, bool) {
+	mem, offsets, terms, olds, changes := t.mem, t.offsets, t.x, t.olds, uint32(0)
+	i := lowest(m)
+	for end := i + bits.TrailingZeros32(^(m >> i)); i < end && i < warp; i++ {
+		word := (*uint32)(unsafe.Add(mem, offsets[i]))
+		old := *word
+		now, ok := sum(old, uint32(terms[i]))
+		if !ok {
+			break
+		}
+		*word, olds[i], changes = now, T(old), changes|(old^now)
+	}
+	return m >> i << i, changed || changes != 0
+}
+
+// settle is inc, min or max for a whole warp.
+//
+//go:norace
+func (t *turn[T]) settle(operation string, signed bool) bool {
+	mem, terms := t.mem, t.x
+	var flip, changes T
+	if operation == "inc" {
+		for i, offset := range t.offsets {
+			word := (*T)(unsafe.Add(mem, offset))
+			old, now := *word, *word+1
+			if old >= terms[i] {
+				now = 0
 			}
-			*word, olds[i&(warp-1)], changes = now, T(old), changes|(old^now)
+			*word, changes = now, changes|(old^now)
 		}
-		if m&1 != 0 && t.combinePrivately(1<<i, apply) {
-			changes = 1
-		}
+		return changes != 0
+	}
+	if signed {
+		flip = ^(^flip >> 1)
+	}
+	if operation == "min" {
+		flip = ^flip
+	}
+	for i, offset := range t.offsets {
+		word := (*T)(unsafe.Add(mem, offset))
+		now := max(*word^flip, terms[i]^flip) ^ flip
+		*word, changes = now, changes|(*word^now)
 	}
 	return changes != 0
 }

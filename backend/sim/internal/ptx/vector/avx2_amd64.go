@@ -9,7 +9,7 @@ func accelerate(s *Set, l *loops) bool {
 	}
 	*s = Set{
 		Fill: fillAVX2, Ramp32: ramp32AVX2, Ramp64: ramp64AVX2, Locate32: locate32AVX2, Locate64: locate64AVX2,
-		CopyRows: copyRowsAVX2, SplatRows: splatRowsAVX2,
+		Stream: streamAVX2, CopyRows: copyRowsAVX2, SplatRows: splatRowsAVX2,
 		Records: s.Records, Permute: permuteAVX2, Gather32: gather32AVX2, Scatter32: scatter32AVX2,
 	}
 	s.Pick[0][0], s.Pick[1][1], s.Pick[2][0], s.Pick[2][1] = fromBytesAVX2, fromHalvesAVX2, lowByteAVX2, narrowAVX2
@@ -66,6 +66,7 @@ func ramp32AVX2(d, x, y ptr, base, dx, dy uint64, warps int)
 func ramp64AVX2(d, x, y ptr, base, dx, dy uint64, warps int)
 func locate32AVX2(offsets, hit, addrs ptr, w *Window, warps int)
 func locate64AVX2(offsets, hit, addrs ptr, w *Window, warps int)
+func streamAVX2(dst, src, memory ptr, n int)
 func copyRowsAVX2(r *Rows)
 func splatRowsAVX2(r *Rows, size int)
 

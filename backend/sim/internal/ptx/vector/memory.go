@@ -68,7 +68,7 @@ func portableSet() Set {
 	return Set{
 		Fill: fill, Ramp32: ramp[uint32], Ramp64: ramp[uint64],
 		Locate32: locate[uint32], Locate64: locate[uint64],
-		CopyRows: copyRows, SplatRows: splatRows,
+		Stream: stream, CopyRows: copyRows, SplatRows: splatRows,
 		Records: portableRecords(), Permute: permute,
 		Gather32:  func(d, a, b, c ptr, n int) { Gather[uint32, uint32](d, a, view[uint32](b, n), predicates(c, n)) },
 		Scatter32: func(d, a, b, c ptr, n int) { Scatter[uint32, uint32](d, a, view[uint32](b, n), predicates(c, n)) },
@@ -104,6 +104,8 @@ func locate[T uint32 | uint64](offsets, hit, addrs ptr, w *Window, warps int) {
 		}
 	}
 }
+
+func stream(dst, src, _ ptr, n int) { Copy(dst, src, n) }
 
 func copyRows(r *Rows) {
 	for i := range r.Count {

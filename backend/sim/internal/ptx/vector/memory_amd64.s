@@ -158,3 +158,22 @@ row:
 
 loop:
 	ENDROWS
+
+TEXT ·streamAVX2(SB), NOSPLIT, $0-32
+	MOVQ  dst+0(FP), DI
+	MOVQ  src+8(FP), SI
+	MOVQ  memory+16(FP), DX
+	MOVQ  n+24(FP), CX
+	TESTQ $63, CX
+	JEQ   even
+	JMP   ·stream(SB)
+even:
+	ADDQ CX, DX
+	XORL AX, AX
+loop:
+	PREFETCHT0 (DX)(AX*1)
+	VMOVDQU    (SI)(AX*1), Y0
+	VMOVDQU    32(SI)(AX*1), Y1
+	VMOVDQU    Y0, (DI)(AX*1)
+	VMOVDQU    Y1, 32(DI)(AX*1)
+	END(64)

@@ -76,6 +76,8 @@ type Set struct {
 	// Locate32 and Locate64 turn addresses into 32-bit offsets in a window, and
 	// set the predicate hit where they are inside it and aligned.
 	Locate32, Locate64 func(offsets, hit, addrs unsafe.Pointer, w *Window, warps int)
+	// Stream copies n bytes, and may prefetch the n that follow those at memory, which the next block is likely to use.
+	Stream func(dst, src, memory unsafe.Pointer, n int)
 	// CopyRows copies rows.
 	CopyRows func(r *Rows)
 	// SplatRows fills each row of Dst with the first 4 or 8 bytes of the row of Src.

@@ -1,0 +1,54 @@
+package shadow
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestScatterAddsExactlyTheLanesBytes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for round := range 150 {
+		var got, want, byRuns Set
+		base, reach := r.IntN(3*pageSize), []uint32{64, 3000, 3 * pageSize, 40 * pageSize}[round%4]
+		for range 30 {
+			l := Lanes{Offsets: make([]uint32, 64), Active: []uint32{r.Uint32() | -r.Uint32N(2), -r.Uint32N(2)}, Size: []int{1, 2, 3, 4, 8, 16, 36, 64}[r.IntN(8)]}
+			step, run := []uint32{0, 1, 3, 8, uint32(l.Size), uint32(l.Size), 100}[r.IntN(7)], []int{1, 8, 20, 64}[r.IntN(4)]
+			for i := range l.Offsets {
+				if l.Offsets[i] = r.Uint32N(reach); i%run != 0 {
+					l.Offsets[i] = l.Offsets[i-1] + step
+				}
+			}
+			if r.IntN(4) == 0 {
+				l.Offsets, l.Active = l.Offsets[:r.IntN(64)], nil
+			}
+			lo, hi := got.Scatter(base, &l)
+			for i, offset := range l.Offsets {
+				if at := base + int(offset); l.Active == nil || l.Active[i/32]>>(i%32)&1 != 0 {
+					want.Add(at, at+l.Size)
+					if at < lo || at+l.Size > hi {
+						t.Fatalf("round %d: %d is not from %d to %d", round, at, lo, hi)
+					}
+				}
+			}
+			for lo, hi := range l.Runs {
+				byRuns.Add(base+int(lo), base+int(hi))
+			}
+			if at := base + r.IntN(int(reach)); r.IntN(8) == 0 {
+				for _, s := range []*Set{&got, &want, &byRuns} {
+					s.Remove(at, at+5)
+				}
+			}
+		}
+		require.True(t, slices.Equal(ends(&want), ends(&got)) && slices.Equal(ends(&want), ends(&byRuns)), "round %d", round)
+	}
+}
+
+func ends(s *Set) (all []int) {
+	for lo, hi := range s.Runs() {
+		all = append(all, lo, hi)
+	}
+	return all
+}
