@@ -65,7 +65,9 @@ func warm(job func() error) timing.Side {
 
 // beside returns the nanoseconds of a job's loop, and its kernel's figures.
 func (b *bench) beside(job *everyday.Job, ptx []byte, unchecked, checked *rig) (loop float64, r ratios) {
-	on := func(r *rig) func() error { return must(job.On(context.Background(), r.gpu, must(r.gpu.LoadModule(ptx)))) }
+	on := func(r *rig) func() error {
+		return must(job.On(context.Background(), r.gpu, must(r.gpu.LoadModule(ptx))))
+	}
 	fast, careful := on(unchecked), on(checked)
 	if b.tiny {
 		return 1, ratios{1, 1, 1}

@@ -106,9 +106,11 @@ func (b *bench) kernels() (err error) {
 	}
 	mean, none := geometricMean(all), math.NaN()
 	b.perKernel = append(b.perKernel, append(append([]string{"**geometric mean**", absent}, mean.cells()...), absent))
-	b.row("Kernels on one core, checks off", none, "a Go loop", none, mean[uncheckedOnOne]/mean[goLoop], timesAtMost(4))
-	b.row("Kernels on two cores, checks off", none, "one core", none, mean[uncheckedOnOne]/mean[uncheckedOnTwo], speedAtLeast(1.7))
-	b.row("Kernels on one core, checks on", none, "a Go loop", none, mean[checkedOnOne]/mean[goLoop], timesAtMost(16))
+	b.row("The eight kernels on one core, checks off", none, "a Go loop", none, mean[uncheckedOnOne]/mean[goLoop], timesAtMost(4))
+	b.row("The eight kernels on one core, checks off, beside PoCL", none, "PoCL", none, mean[poclOnOne]/mean[uncheckedOnOne], speedAtLeast(1))
+	b.row("The eight kernels on two cores, checks on", none, "one core", none, mean[checkedOnOne]/mean[checkedOnTwo], speedAtLeast(1.7))
+	b.row("The eight kernels on two cores, checks off", none, "one core", none, mean[uncheckedOnOne]/mean[uncheckedOnTwo], speedAtLeast(1.7))
+	b.row("The eight kernels on one core, checks on", none, "a Go loop", none, mean[checkedOnOne]/mean[goLoop], timesAtMost(16))
 	return nil
 }
 

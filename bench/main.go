@@ -78,6 +78,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	rows := flags.String("rows", strings.Join(names, ","), "the `groups` of rows to measure")
 	profile := flags.String("cpuprofile", "", "write a profile of this process to `file`")
 	flags.Float64Var(&b.effort, "effort", 1, "measure each row for this many `times` as long, up to 100")
+	quick := flags.Bool("quick", false, "measure each row for a quarter as long, and leave out Numba and the growth rows")
 	flags.BoolVar(&b.tiny, "tiny", false, "shrink all work, to test the command; the figures then mean nothing")
 	only := flags.String("only", "", "of the everyday kernels, run those whose names match this `regexp`")
 	flags.BoolVar(&b.twoCores, "two-cores", true, "also run the everyday kernels on two cores")
@@ -92,6 +93,9 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("-rows has %q: the groups are %s", name, strings.Join(names, ", "))
 		}
+	}
+	if *quick {
+		b.effort, b.python, picked = b.effort/4, "", slices.DeleteFunc(picked, func(name string) bool { return name == "growth" })
 	}
 	if flags.NArg() > 0 {
 		return fmt.Errorf("%q is no flag: pick rows with -rows", flags.Arg(0))

@@ -42,7 +42,7 @@ func TestEveryRowRunsWithoutThePeers(t *testing.T) {
 	require.NoError(t, err)
 	for _, title := range []string{
 		"Query", "Write-value", "Launch", "Allocations in", "A batch", "A simulated write", "Simulated copy", "Simulated fill",
-		"Kernels on one core, checks off", "Kernels on one core, checks on", "Loading 1 MB",
+		"The eight kernels on one core, checks off", "The eight kernels on one core, checks on", "Loading 1 MB",
 		"Simulated copy from pinned", "Simulated copy to pinned", "Shadow memory", "`cudaStreamQuery`", "`cudaLaunchKernel`", "Coverage",
 	} {
 		cells := cellsOf(t, report, title)

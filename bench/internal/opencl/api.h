@@ -16,7 +16,10 @@ enum {
 
 static void *library;
 
-static int load(void) { return (library = dlopen("libOpenCL.so.1", RTLD_NOW)) != NULL; }
+static int load(void) {
+  const char *path = getenv("CUTWIN_BENCH_OPENCL");
+  return (library = dlopen(path ? path : "libOpenCL.so.1", RTLD_NOW)) != NULL;
+}
 
 #define BIND(result, name, parameters, arguments)             \
 	static result name parameters {                       \

@@ -47,7 +47,10 @@ func (e *emitter) fetch(v Value, x *node) {
 	for i, pattern := range [...]Pattern{InRow, Repeated} {
 		e.vex(testBits, scratch2-int8(i), 0, register(scratch2-int8(i)), 0)
 		other := e.jump(ifNotZero)
-		e.inRow(out, lane(0), &Fetch{Pattern: pattern, Size: f.Size})
+		first := lane(0)
+		if e.inRow(out, first, &Fetch{Pattern: pattern, Size: f.Size}); f.Ahead && pattern == InRow {
+			e.scalar(prefetch, 1, first.plus(32*f.Size))
+		}
 		done = append(done, e.jump(always))
 		e.land(other, len(e.code))
 	}

@@ -262,7 +262,7 @@ type Fetch struct {
 	Memory  Arg
 	Offsets Value
 	Skip    int32 // added to each address
-	// Ahead says, for InRow, to prefetch what lies as far on as its third argument says.
+	// Ahead says to prefetch: for InRow what lies as far on as its third argument says, and else a warp further on.
 	Ahead bool
 }
 

@@ -176,6 +176,11 @@ func (b builder) spread(op avx.Op, x vector) (out lanes) {
 func (b builder) convert(a *ir.Arith, words []string, in []lanes) lanes {
 	from, to, width := a.Src[0], a.Dst, max(a.Width, a.Dst.Bits())
 	switch {
+	case len(in) == 2 && a.Width == 0 && (to == alu.F16x2 || to == alu.BF16x2):
+		each := map[alu.Type]alu.Type{alu.F16x2: alu.F16, alu.BF16x2: alu.BF16}[to]
+		if high := b.fromSingle(in[0], each, words); high.lo != 0 {
+			return word(b.Do(avx.Or, b.With(avx.Left, 16, high.lo), b.fromSingle(in[1], each, words).lo))
+		}
 	case len(in) != 1:
 	case plainInteger(from) && plainInteger(to) && len(words) == 0:
 		x := b.resize(b.exact(in[0]), from.Bits(), from.Signed(), to.Bits())

@@ -41,13 +41,13 @@ const (
 		setp.{equ,neu,ltu,leu,gtu,geu,num,nan}.{f32,ftz.f32,f64} {add,sub,mul,add.rn,fma.rn}{,.ftz}{,.sat}.f32
 		{div.rn,div.full,div.approx,sqrt.rn,sqrt.approx,rcp.rn,rcp.approx,rsqrt.approx,ex2.approx,neg,abs,min,max}{,.ftz}.f32
 		{add,sub,mul,fma.rn,div.rn,sqrt.rn,rcp.rn,neg,abs,min,max}.f64 cvt.{s,u}{8,16,32,64}.{s,u}{8,16,32,64} cvt.rn.f{32,64}.{s,u}{8,16,32}
-		cvt.{rni,rmi,rpi,rzi}{,.ftz}{,.sat}.{f32,s32,u32,s16,u16,s8,u8}.f32 cvt{,.ftz}.sat.f32.f32 cvt{,.ftz}.f64.f32 cvt.rn.{f16,bf16}.f32
+		cvt.{rni,rmi,rpi,rzi}{,.ftz}{,.sat}.{f32,s32,u32,s16,u16,s8,u8}.f32 cvt{,.ftz}.sat.f32.f32 cvt{,.ftz}.f64.f32 cvt.rn.{f16,bf16}{,x2}.f32
 		cvt.f32.{f16,bf16} cvt.rn.f32.f64`
 	// These resemble some that are, and must be either refused or right.
 	similar = `{add,sub}.sat.s32 mad.hi.sat.s32 {mul.hi,div,rem}.{s,u}64 {add,min,max}.{s,u}16x2 max.relu.s32 {popc,clz,brev}.b64 bfe.u64 prmt.b32.{f4e,rc8}
 		{add,mul,fma,div,sqrt}.{rz,rm}.f{32,64} {min,max}.{NaN,xorsign.abs}.f32 {add,mul,neg,abs,min}.{f16,f16x2,bf16} setp.lt.{f16,bf16} copysign.f64
 		{rcp,rsqrt}.approx.ftz.f64 rsqrt.approx.f64 {lg2,sin,tanh}.approx.f32 cvt.sat.{u8,s16}.s32 cvt.rz.f32.{s32,f64} cvt.rn.{ftz,sat}.f32.{s32,f64}
-		cvt.rn.f32.{s,u}64 cvt.rn.f16.s32 cvt.rn.{relu,satfinite,sat,ftz}.f16.f32 cvt.rn.f16x2.f32 cvt.rzi.{s64.f32,s32.f64,f64.f64,s32.f16}
+		cvt.rn.f32.{s,u}64 cvt.rn.f16.s32 cvt.rn.{relu,satfinite,sat,ftz}.f16.f32 cvt.rn.relu.f16x2.f32 cvt.rzi.{s64.f32,s32.f64,f64.f64,s32.f16}
 		cvt{,.ftz}.f32.f32 cvt.sat.f32.f16 cvt.rna.tf32.f32 mul24.hi.s32 set.lt.{u32,f32}.{s32,f32} slct.{s32,f32}.{s32,f32} testp.finite.f32 cnot.b32 bfind.u32`
 )
 

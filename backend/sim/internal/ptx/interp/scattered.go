@@ -26,7 +26,7 @@ func (b *block) scatters(a *access, o *op) bool {
 	}
 	for _, lane := range [...]int{b.last, (b.first + b.last) / 2, b.first + 1} {
 		// Lanes that are near each other make two batches at most.
-		if addr := b.addressAt(o, lane); b.active.Has(lane) && !r.holds(addr, a.write) && max(addr, first)-min(addr, first) > r.size/16 {
+		if addr := b.addressAt(o, lane); b.active.Has(lane) && !r.holds(addr, a.write) && max(addr, first)-min(addr, first) > r.size/2 {
 			return true
 		}
 	}

@@ -129,6 +129,14 @@ func (f *fragment) decode(room []float64, regs []Reg) []float64 {
 			for lane, cell := range cells {
 				values[cell] = halfValue(reg[lane] >> shift & mask)
 			}
+		case s8:
+			for lane, cell := range cells {
+				values[cell] = float64(int8(reg[lane] >> shift))
+			}
+		case s32:
+			for lane, cell := range cells {
+				values[cell] = float64(int32(reg[lane]))
+			}
 		default:
 			for lane, cell := range cells {
 				values[cell] = f.elem.value(reg[lane] >> shift & mask)

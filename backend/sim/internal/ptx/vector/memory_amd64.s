@@ -139,6 +139,10 @@ TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-8
 
 row:
 	XORL AX, AX
+	PREFETCHT0 (SI)(CX*1) // the next block's tile
+	PREFETCHT0 (DI)(CX*1)
+	PREFETCHT0 64(SI)(CX*1)
+	PREFETCHT0 64(DI)(CX*1)
 
 loop:
 	VMOVDQU (SI)(AX*1), Y0
