@@ -22,6 +22,20 @@ type ratios [3]float64
 
 func (r ratios) cells() []string { return []string{number(r[0]), number(r[1]), number(r[2])} }
 
+func (b *bench) unseen() error {
+	mean, worst, err := b.everyday(everyday.Unseen(), &b.perUnseen)
+	if err != nil || len(b.perUnseen) == 0 {
+		return err
+	}
+	none := math.NaN()
+	b.row("Unseen kernels, checks off: geometric mean", none, "a C loop", none, mean[0], timesAtMost(1.5))
+	b.row("Unseen kernels, checks off: worst", none, "a C loop", none, worst[0], timesAtMost(5))
+	b.row("Unseen kernels, checks on: geometric mean", none, "a C loop", none, mean[1], timesAtMost(3))
+	b.row("Unseen kernels, checks on: worst", none, "a C loop", none, worst[1], timesAtMost(10))
+	b.row("Unseen kernels on two cores, checks on", none, "one core", none, mean[2], speedAtLeast(1.7))
+	return nil
+}
+
 func (b *bench) tuned() error {
 	_, _, err := b.everyday(everyday.Tuned(), &b.perTuned)
 	return err
@@ -30,6 +44,9 @@ func (b *bench) tuned() error {
 // everyday measures a set of kernels, and fills its table.
 func (b *bench) everyday(set everyday.Set, rows *[][]string) (mean, worst ratios, err error) {
 	kernels := slices.DeleteFunc(set.Kernels, func(k everyday.Kernel) bool { return !b.only.MatchString(k.Name) })
+	if len(kernels) == 0 {
+		return mean, worst, nil
+	}
 	mean, worst = ratios{1, 1, 1}, ratios{0, 0, math.Inf(1)}
 	for _, k := range kernels {
 		var loop float64
@@ -69,10 +86,10 @@ func (b *bench) beside(job *everyday.Job, ptx []byte, unchecked, checked *rig) (
 		return must(job.On(context.Background(), r.gpu, must(r.gpu.LoadModule(ptx))))
 	}
 	fast, careful := on(unchecked), on(checked)
-	if b.tiny {
-		return 1, ratios{1, 1, 1}
-	}
 	plan := b.plan(5*time.Millisecond, time.Second)
+	if b.tiny { // each has run once, which is the test
+		return math.NaN(), ratios{math.NaN(), math.NaN(), math.NaN()}
+	}
 	plan.Best = b.effort < 1 // a few samples have no steady median
 	ns := must(plan.Compare(warm(job.Loop), warm(fast), warm(careful)))
 	r = ratios{ns[1] / ns[0], ns[2] / ns[0], math.NaN()}

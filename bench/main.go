@@ -37,6 +37,7 @@ var groups = []group{
 	{"shadow", (*bench).shadow},
 	{"kernels", (*bench).kernels},
 	{"wgmma", (*bench).wgmma},
+	{"unseen", (*bench).unseen},
 	{"tuned", (*bench).tuned},
 	{"load", (*bench).load},
 	{"growth", (*bench).growth},

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cutwin/cutwin/bench/internal/everyday"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/corpus"
 )
@@ -49,6 +50,9 @@ func TestEveryRowRunsWithoutThePeers(t *testing.T) {
 		assert.Regexp(t, `^\d`, cells[3], title)
 		assert.Contains(t, []string{"yes", "**no**"}, cells[5], title)
 	}
+	for _, k := range append(everyday.Tuned().Kernels, everyday.Unseen().Kernels...) {
+		assert.Len(t, cellsOf(t, report, k.Name+" ("+k.Kind), len(everydayColumns)-1)
+	}
 	for _, s := range scalables {
 		assert.Regexp(t, `^\d`, cellsOf(t, report, s.title)[3], s.title)
 	}
@@ -58,7 +62,7 @@ func TestEveryRowRunsWithoutThePeers(t *testing.T) {
 	}
 	assert.Equal(t, []string{absent, absent, "≥ 5× the speed", "not measured"}, cellsOf(t, report, "Launch from 64")[2:])
 	for _, w := range corpus.Workloads() {
-		cells := cellsOf(t, report, w.Name)
+		cells := cellsOf(t, report, w.Name+" ("+w.Kind)
 		require.Len(t, cells, len(kernelColumns)-1)
 		assert.Regexp(t, `^\d`, cells[1+checkedOnOne], w.Name)
 		assert.Equal(t, []string{absent, absent, absent, absent}, cells[1+poclOnOne:], w.Name)

@@ -2,6 +2,7 @@
 package everyday
 
 //go:generate nvcc -ptx -arch=compute_80 -o tuned.ptx tuned.cu
+//go:generate nvcc -ptx -arch=compute_80 -o unseen.ptx unseen.cu
 
 // #cgo CFLAGS: -O2
 // #cgo LDFLAGS: -lm
