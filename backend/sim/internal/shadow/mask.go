@@ -130,6 +130,15 @@ func (m *mask) next(lo, hi int, set bool) int {
 		return hi
 	}
 	for i := lo >> 6; i<<6 < hi; i++ {
+		if m.places == nil { // it passes over the words that have no such bit
+			words, skipped := m.words[:min((hi-1)>>6-m.first, len(m.words))], uint64(0)
+			if !set {
+				skipped = ^skipped
+			}
+			for i-m.first < len(words) && words[i-m.first] == skipped {
+				i++
+			}
+		}
 		if set && m.places != nil {
 			j := m.rank(i)
 			if j == len(m.words) || m.index(j)<<6 >= hi {

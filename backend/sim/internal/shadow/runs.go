@@ -87,15 +87,15 @@ func (s *Set) Scatter(base int, l *Lanes) (lo, hi int) {
 
 // saturated reports whether the set is known to have all of a range, as it soon does of a small table. It may take some calls to find out.
 func (s *Set) saturated(lo, hi int) bool {
-	const pace = 512
+	const pace = 8 << 10
 	known := &s.whole
 	switch {
 	case lo >= known[0] && hi <= known[1]:
 		return true
 	case hi < known[0] || lo > known[1]:
 		*known = [2]int{lo, lo}
-	case lo < known[0] && (known[0]-lo > 8*pace || !s.All(lo, known[0])):
-		if known[0]-lo > 8*pace {
+	case lo < known[0] && (known[0]-lo > pace || !s.All(lo, known[0])):
+		if known[0]-lo > pace {
 			*known = [2]int{lo, lo}
 		}
 		return false

@@ -40,10 +40,10 @@ const maxResults = 4
 
 // entry is the traces that start at an op.
 type entry struct {
-	traces atomic.Pointer[[]*Trace]
-	heat   atomic.Int32 // how much has been interpreted for want of another
-	made   atomic.Int32
-	skip   int32 // where the next may start, if none serves
+	first atomic.Pointer[Trace]
+	heat  atomic.Int32 // how much has been interpreted for want of another
+	made  atomic.Int32
+	skip  int32 // where the next may start, if none serves
 }
 
 // NewBlock returns nil if no trace could start in it.
@@ -109,12 +109,19 @@ func (b *Block) literal(r ir.Reg) (uint64, bool) {
 	return 0, false
 }
 
-// Traces returns those that start at an op, oldest first.
-func (b *Block) Traces(at int) []*Trace {
-	if list := b.entries[at].traces.Load(); list != nil {
-		return *list
+// Oldest returns the first of the traces that start at an op, or nil.
+func (b *Block) Oldest(at int) *Trace { return b.entries[at].first.Load() }
+
+// Younger returns the next that starts at the same op, or nil.
+func (t *Trace) Younger() *Trace { return t.younger.Load() }
+
+// link returns what points to a trace, or else the end of the list.
+func (e *entry) link(t *Trace) *atomic.Pointer[Trace] {
+	link := &e.first
+	for link.Load() != nil && link.Load() != t {
+		link = &link.Load().younger
 	}
-	return nil
+	return link
 }
 
 // Skip returns where a trace may start, after an op at which none has served.
@@ -143,9 +150,8 @@ func (b *Block) Compile(at int, shape Shape, watched bool, m Machine) bool {
 		b.advice = make([]Advice, len(b.ops))
 		b.findLastReads()
 	}
-	list := append(slices.Clone(b.Traces(at)), b.compile(at, shape, watched, m))
+	e.link(nil).Store(b.compile(at, shape, watched, m))
 	e.made.Add(1)
-	e.traces.Store(&list)
 	return true
 }
 
@@ -153,20 +159,19 @@ func (b *Block) Compile(at int, shape Shape, watched bool, m Machine) bool {
 func (b *Block) Advise(at int, t *Trace, g *Group, advice Advice) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	list := slices.Clone(b.Traces(at))
-	i := slices.Index(list, t)
-	switch {
-	case i < 0:
-		return
+	switch link := b.entries[at].link(t); {
+	case link.Load() != t:
 	case g == nil:
-		list[i] = &Trace{End: t.End, Next: t.Next, Watched: t.Watched, Inputs: t.Inputs}
+		idle := &Trace{End: t.End, Next: t.Next, Watched: t.Watched, Inputs: t.Inputs}
+		idle.younger.Store(t.Younger())
+		link.Store(idle)
 	default:
 		if b.advice[g.Op] < advice { // which happens only so often
 			b.entries[at].made.Add(-1)
 		}
-		b.advice[g.Op], list = max(b.advice[g.Op], advice), slices.Delete(list, i, i+1)
+		b.advice[g.Op] = max(b.advice[g.Op], advice)
+		link.Store(t.Younger())
 	}
-	b.entries[at].traces.Store(&list)
 }
 
 func (b *Block) findLastReads() {

@@ -138,6 +138,9 @@ func (b builder) ieee(f *avx.Floats, stem string, sign, one vector, in []vector)
 // approximate takes the same steps as package alu, so as to round alike.
 func (b builder) approximate(stem string, in []vector) vector {
 	f, number := &avx.Double, func(x float64) vector { return b.Wide(math.Float64bits(x)) }
+	if name, mode, _ := strings.Cut(stem, "."); (mode == "rz" || mode == "rm" || mode == "rp") && slices.Contains([]string{"add", "sub", "mul", "fma", "mad"}, name) {
+		return b.directed(name, mode, in)
+	}
 	switch stem {
 	case "div.full", "sqrt.approx", "rcp.approx":
 		stem = stem[:strings.IndexByte(stem, '.')] + ".rn"
@@ -159,6 +162,34 @@ func (b builder) approximate(stem string, in []vector) vector {
 		})
 	}
 	return b.ieee(&avx.Single, stem, b.Word(signBit), b.single(1), in)
+}
+
+// directed rounds a product and a sum to nearest, and then steps to a neighbour if the exact result lies that way.
+func (b builder) directed(name, mode string, in []vector) vector {
+	f, flip := &avx.Double, b.Word(uint32(bit(mode == "rm"))<<31) // to round down is to round the negative up
+	x, y, z := b.Do(avx.Xor, in[0], flip), in[1], b.Word(signBit)
+	switch name {
+	case "add":
+		y, z = b.single(1), b.Do(avx.Xor, in[1], flip)
+	case "sub":
+		y, z = b.single(1), b.Do(avx.Xor, in[1], b.Do(avx.Xor, b.Word(signBit), flip))
+	case "fma", "mad":
+		z = b.Do(avx.Xor, in[2], flip)
+	}
+	nearest := b.Do(avx.Single.Fused, x, y, z)
+	// The product is exact in 64 bits, and so is the error of the sum.
+	rest := b.halves(func(in ...vector) vector {
+		product := b.Do(f.Mul, in[0], in[1])
+		sum := b.Do(f.Add, product, in[2])
+		taken := b.Do(f.Sub, sum, product)
+		lost := b.Do(f.Add, b.Do(f.Sub, product, b.Do(f.Sub, sum, taken)), b.Do(f.Sub, in[2], taken))
+		return b.Do(f.Add, b.Do(f.Sub, sum, in[3]), lost)
+	}, b.spread(avx.SingleToDouble, x), b.spread(avx.SingleToDouble, y), b.spread(avx.SingleToDouble, z), b.spread(avx.SingleToDouble, nearest))
+	if mode == "rz" {
+		return b.Do(avx.Add, nearest, b.Do(avx.And, b.compare(rest, b.wide(0), comparisons["ne"]), b.sign(b.Do(avx.Xor, rest.hi, nearest))))
+	}
+	step := b.Do(avx.And, b.compare(rest, b.wide(0), above), b.Do(avx.Or, b.sign(nearest), b.Word(1)))
+	return b.Do(avx.Xor, b.Do(avx.Add, nearest, step), flip)
 }
 
 func (b builder) inDoubles(x vector, f func(vector) vector) vector {

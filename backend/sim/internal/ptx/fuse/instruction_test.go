@@ -39,6 +39,7 @@ const (
 		shf.{l,r}.{wrap,clamp}.b32 {dp4a,dp2a.lo,dp2a.hi}.{s,u}32.{s,u}32 {mul24.lo,mad24.lo,sad}.{s,u}32 copysign.f32
 		setp.{eq,ne,lt,le,gt,ge}.{s16,u16,s32,u32,s64,u64,f32,ftz.f32,f64} setp.{lo,ls,hi,hs}.u32 setp.lt.{and,or,xor}.{s32,f32}
 		setp.{equ,neu,ltu,leu,gtu,geu,num,nan}.{f32,ftz.f32,f64} {add,sub,mul,add.rn,fma.rn}{,.ftz}{,.sat}.f32
+		{add,sub,mul,fma}.{rz,rm,rp}{,.ftz}.f32
 		{div.rn,div.full,div.approx,sqrt.rn,sqrt.approx,rcp.rn,rcp.approx,rsqrt.approx,ex2.approx,neg,abs,min,max}{,.ftz}.f32
 		{add,sub,mul,fma.rn,div.rn,sqrt.rn,rcp.rn,neg,abs,min,max}.f64 cvt.{s,u}{8,16,32,64}.{s,u}{8,16,32,64} cvt.rn.f{32,64}.{s,u}{8,16,32}
 		cvt.{rni,rmi,rpi,rzi}{,.ftz}{,.sat}.{f32,s32,u32,s16,u16,s8,u8}.f32 cvt{,.ftz}.sat.f32.f32 cvt{,.ftz}.f64.f32 cvt.rn.{f16,bf16}{,x2}.f32

@@ -6,6 +6,7 @@
 package fuse
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
@@ -27,10 +28,11 @@ type Trace struct {
 	Groups    []Group
 	Gathers   bool // some group needs Aim
 
-	code   *avx.Code // nil if the interpreter is as quick
-	values int
-	steps  []step
-	feeds  []feed
+	code    *avx.Code // nil if the interpreter is as quick
+	younger atomic.Pointer[Trace]
+	values  int
+	steps   []step
+	feeds   []feed
 }
 
 // Port is a register that a trace reads or writes. If it is varying, At is the argument that

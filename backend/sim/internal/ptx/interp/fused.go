@@ -71,7 +71,7 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 	}
 	f.Shape.Cover(b.extent, b.run.launch.Block.Z > 1, b.xs, b.ys, b.first, b.last)
 	for {
-		for _, t := range bb.fused.Traces(at) {
+		for t := bb.fused.Oldest(at); t != nil; t = t.Younger() {
 			switch {
 			case t.Watched != b.watched || !b.feed(f, t):
 			case t.Idle():

@@ -66,8 +66,8 @@ func run[T uint32 | uint64](a *Atomics) (changed bool) {
 			some = t.add(m, !quiet)
 		case singles && a.Private:
 			some = t.addSingles(m, a.Apply)
-		case quiet && a.Private && m == math.MaxUint32 && (a.Operation == "inc" || a.Operation == "min" || a.Operation == "max"):
-			some = t.settle(a.Operation, a.Type.Signed())
+		case quiet && a.Private && (a.Operation == "inc" || a.Operation == "min" || a.Operation == "max"):
+			some = t.settle(m, a.Operation, a.Type.Signed())
 		case whole && a.Private:
 			some = t.combinePrivately(m, a.Apply)
 		default:
@@ -163,15 +163,16 @@ func (t *turn[T]) addUsualSingles(m uint32, changed bool) (uint32, bool) {
 	return m >> i << i, changed || changes != 0
 }
 
-// settle is inc, min or max for a whole warp.
+// settle is inc, min or max.
 //
 //go:norace
-func (t *turn[T]) settle(operation string, signed bool) bool {
-	mem, terms := t.mem, t.x
+func (t *turn[T]) settle(m uint32, operation string, signed bool) bool {
+	mem, offsets, terms := t.mem, t.offsets, t.x
 	var flip, changes T
 	if operation == "inc" {
-		for i, offset := range t.offsets {
-			word := (*T)(unsafe.Add(mem, offset))
+		for ; m != 0; m &= m - 1 {
+			i := lowest(m)
+			word := (*T)(unsafe.Add(mem, offsets[i]))
 			old, now := *word, *word+1
 			if old >= terms[i] {
 				now = 0
@@ -186,8 +187,9 @@ func (t *turn[T]) settle(operation string, signed bool) bool {
 	if operation == "min" {
 		flip = ^flip
 	}
-	for i, offset := range t.offsets {
-		word := (*T)(unsafe.Add(mem, offset))
+	for ; m != 0; m &= m - 1 {
+		i := lowest(m)
+		word := (*T)(unsafe.Add(mem, offsets[i]))
 		now := max(*word^flip, terms[i]^flip) ^ flip
 		*word, changes = now, changes|(*word^now)
 	}
@@ -197,14 +199,12 @@ func (t *turn[T]) settle(operation string, signed bool) bool {
 //go:norace
 func (t *turn[T]) combinePrivately(m uint32, apply func(old, b, c uint64) uint64) bool {
 	var changes T
-	first := lowest(m)
-	for i, m := first, m>>first; m != 0; i, m = (i+1)&(warp-1), m>>1 {
-		if m&1 != 0 {
-			word := (*T)(unsafe.Add(t.mem, t.offsets[i]))
-			old := *word
-			now := T(apply(uint64(old), uint64(t.x[i]), uint64(t.y[i])))
-			*word, t.olds[i], changes = now, old, changes|(old^now)
-		}
+	for ; m != 0; m &= m - 1 {
+		i := lowest(m)
+		word := (*T)(unsafe.Add(t.mem, t.offsets[i]))
+		old := *word
+		now := T(apply(uint64(old), uint64(t.x[i]), uint64(t.y[i])))
+		*word, t.olds[i], changes = now, old, changes|(old^now)
 	}
 	return changes != 0
 }

@@ -45,6 +45,7 @@ func accelerate(s *Set, l *loops) bool {
 		extend16: extend16AVX2, highHalf: highHalfAVX2, zip16: zip16AVX2, lessS16: lessS16AVX2,
 		mulWideS16: mulWideS16AVX2, minS16: minS16AVX2, maxS16: maxS16AVX2,
 		minF64: minF64AVX2, maxF64: maxF64AVX2, rcpF64: rcpF64AVX2, roughRcpF64: roughRcpF64AVX2, roughRsqrtF64: roughRsqrtF64AVX2,
+		addFlushed: addFlushedAVX2, mulFlushed: mulFlushedAVX2,
 		keepsPayloads: true,
 		compareF32:    floatComparisons{equalF32AVX2, unequalF32AVX2, lessF32AVX2, lessEqualF32AVX2, orderedF32AVX2},
 		compareF64:    floatComparisons{equalF64AVX2, unequalF64AVX2, lessF64AVX2, lessEqualF64AVX2, orderedF64AVX2},
@@ -121,6 +122,8 @@ func equal64AVX2(d, a, b, c ptr, warps int)
 func lessS64AVX2(d, a, b, c ptr, warps int)
 func lessU32AVX2(d, a, b, c ptr, warps int)
 func lessU64AVX2(d, a, b, c ptr, warps int)
+func addFlushedAVX2(d, a, b, c ptr, warps int)
+func mulFlushedAVX2(d, a, b, c ptr, warps int)
 func addF32AVX2(d, a, b, c ptr, warps int)
 func subF32AVX2(d, a, b, c ptr, warps int)
 func mulF32AVX2(d, a, b, c ptr, warps int)

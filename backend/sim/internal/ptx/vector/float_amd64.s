@@ -476,3 +476,24 @@ TEXT ·roughRcpF64AVX2(SB), NOSPLIT, $0-40
 
 TEXT ·roughRsqrtF64AVX2(SB), NOSPLIT, $0-40
 	ROUGHLY(VSQRTPD)
+
+#define FLUSH32(Y) VPAND Y4, Y, Y2; VPCMPEQD Y5, Y2, Y2; VPSRLD $1, Y2, Y2; VPANDN Y, Y2, Y
+
+// FLUSHED is an instruction with .ftz. These two often stand alone between shuffles, where no trace takes them.
+#define FLUSHED(OP) \
+	SPLAT32(0x7f800000, X4, Y4) \
+	ZERO(Y5)        \
+	BEGINF32        \
+	VMOVDQU A32, Y0 \
+	VMOVDQU B32, Y1 \
+	FLUSH32(Y0)     \
+	FLUSH32(Y1)     \
+	OP Y1, Y0, Y0   \
+	FLUSH32(Y0)     \
+	ENDF32
+
+TEXT ·addFlushedAVX2(SB), NOSPLIT, $0-40
+	FLUSHED(VADDPS)
+
+TEXT ·mulFlushedAVX2(SB), NOSPLIT, $0-40
+	FLUSHED(VMULPS)

@@ -16,6 +16,7 @@ type loops struct {
 	select32, select64, narrow, flush                              Func
 
 	addF32, subF32, mulF32, fmaF32, divF32, sqrtF32, rcpF32         Func
+	addFlushed, mulFlushed                                          Func
 	fmaDown, fmaUp, fmaZero                                         Func
 	negF32, absF32, minF32, maxF32, copysignF32, saturate           Func
 	rint, floor, ceil, trunc                                        Func
@@ -137,6 +138,7 @@ func (l *loops) spellFloats(t table) {
 		t.add(stem+".f32", Kernel{Run: run})
 		t.add(stem+".ftz.f32", Kernel{Run: run, Flush: true})
 	}
+	t.addAll(Kernel{}, map[string]Func{"add{,.rn}.ftz.f32": l.addFlushed, "mul{,.rn}.ftz.f32": l.mulFlushed})
 	t.addAll(Kernel{}, map[string]Func{
 		"copysign.f32": l.copysignF32, "cvt.sat.f32.f32": l.saturate,
 		"cvt.rni.f32.f32": l.rint, "cvt.rmi.f32.f32": l.floor, "cvt.rpi.f32.f32": l.ceil, "cvt.rzi.f32.f32": l.trunc,
