@@ -24,6 +24,8 @@ func inputOf[T any](n int, next func(*rand.Rand) T) input {
 
 func floats(n int) input { return inputOf(n, func(r *rand.Rand) float32 { return 2*r.Float32() - 1 }) }
 
+func doubles(n int) input { return inputOf(n, (*rand.Rand).Float64) }
+
 // halves are normal, and below 2.
 func halves(n int) input {
 	return inputOf(n, func(r *rand.Rand) uint16 { return uint16(r.Uint32()&0x8fff | 0x3000) })

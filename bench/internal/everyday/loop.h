@@ -1,4 +1,7 @@
 #pragma GCC optimize("no-tree-vectorize", "no-math-errno")
+#ifdef __x86_64__
+#pragma GCC target("popcnt")
+#endif
 
 #include <math.h>
 #include <stdint.h>
