@@ -262,7 +262,7 @@ func (k *kernel) allocation(addr uint64) (lo, hi uint64, exclusive bool) {
 	k.m.Sched.Enter()
 	defer k.m.Sched.Leave()
 	if p, ok := k.find(addr, false); ok {
-		return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), !p.Host && p.Kind != vm.Mapped && p.Block.Flat() == nil
+		return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), !p.Exposed() && p.Kind != vm.Mapped && p.Block.Flat() == nil
 	}
 	return 0, 0, false
 }
