@@ -156,10 +156,10 @@ func C(t testing.TB, file string, args ...string) string {
 // Libcuda returns the path of cmd/libcuda, built as libcuda.so.1.
 func Libcuda(t testing.TB) string {
 	t.Helper()
-	// A shared library needs all its packages compiled anew, so what only debuggers need is left out, and the compiler seldom collects.
+	// A shared library needs all its packages compiled anew, so what only debuggers need is left out.
 	// Of two test binaries that want it at once, the second then finds it in Go's cache.
 	defer lock(t, Path(t, "cmd/libcuda"))()
-	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O2", "GOGC=off", "GOMEMLIMIT=1GiB"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
+	return build(t, "libcuda.so.1", []string{"CGO_CFLAGS=-O2"}, []string{"go", "build", "-buildvcs=false", "-gcflags=all=-dwarf=false"},
 		[]string{"-buildmode=c-shared", "-ldflags=-w -extldflags=-Wl,-soname,libcuda.so.1", "./cmd/libcuda"})
 }
 
