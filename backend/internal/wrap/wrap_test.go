@@ -32,7 +32,7 @@ func kinds(t *testing.T) map[reflect.Type]cu.Handle {
 		cu.UnimplementedLinker{}, cu.UnimplementedLibrary{}, cu.UnimplementedKernel{}, cu.UnimplementedGraph{},
 		cu.UnimplementedGraphExec{}, cu.UnimplementedNode{}, cu.UnimplementedArray{}, cu.UnimplementedMipmap{},
 		cu.UnimplementedTexture{}, cu.UnimplementedSurface{}, cu.UnimplementedPool{}, cu.UnimplementedReservation{}, cu.UnimplementedArena{},
-		cu.UnimplementedPhysicalMemory{},
+		cu.UnimplementedPhysicalMemory{}, cu.UnimplementedImportedMemory{},
 	}
 	found := map[reflect.Type]cu.Handle{}
 	for todo := []reflect.Type{reflect.TypeFor[cu.Driver]()}; len(todo) > 0; todo = todo[1:] {
