@@ -230,6 +230,8 @@ func (t *scene) sweepReductions() {
 				copy(raw[at:][:size], wordBytes(n.signedWhole(combine(operation, values[at/size], values[shared/size]))))
 			}
 		})
-		t.expect(string(t.read(out, len(raw))) == string(raw), "%s gives the wrong elements", name)
+		got := t.read(out, len(raw))
+		t.expect(string(got) == string(raw), "%s gives the wrong elements", name)
+		t.answer(name, digest(got))
 	}
 }

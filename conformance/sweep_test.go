@@ -59,6 +59,7 @@ func sweepMutants() map[string]struct {
 		"wgmma/sparse":           {mistaking("%r4, 1", "%r4, 0"), "%r4, 1", "%r4, 1"},
 		"box/tiled":              {mistaking("[tile+128]", "[tile+0]"), "shared:128", "shared:128"},
 		"box/im2col":             {mistaking("[bar], {1, 2}", "[bar], {2, 1}"), "offsets:[1 2]", "offsets:[1 2]"},
+		"box/reduce":             {mistaking("::cta.min", "::cta.max"), "min.u32", "min.s32"},
 		"texture/addressing": {sampling(func(d *cu.TextureDesc, _ *cu.ViewDesc) {
 			if d.Address[0] == cu.AddressMirror {
 				d.Address[0] = cu.AddressWrap
