@@ -122,22 +122,13 @@ func TestRuntimeAnswers(t *testing.T) {
 	}
 }
 
+// scripts/programs runs all of these algorithms.
 func TestThrustAndCUB(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		flag  string
-		count int
-	}{"light": {"-DLIGHT", 4}, "all": {"-ULIGHT", 28}} {
-		t.Run(name, func(t *testing.T) {
-			if name == "all" {
-				testlib.SlowBuild(t)
-			} else if testing.Short() {
-				t.Skip("nvcc is slow on them")
-			}
-			status, output := cutwinRun(t, "--strict", "--devices=h100", testlib.CUDA(t, "algorithms", "-cudart", "shared", "-arch=compute_80", c.flag, cudartData+"algorithms.cu"))
-			assert.Equal(t, 0, status)
-			assert.Regexp(t, `^((thrust|cub)::\w+\n)+$`, output)
-			assert.Equal(t, c.count, strings.Count(output, "\n"))
-		})
+	if testing.Short() {
+		t.Skip("nvcc is slow on them")
 	}
+	status, output := cutwinRun(t, "--strict", "--devices=h100", testlib.CUDA(t, "algorithms", "-cudart", "shared", "-arch=compute_80", "-DLIGHT", cudartData+"algorithms.cu"))
+	assert.Equal(t, 0, status)
+	assert.Regexp(t, `^((thrust|cub)::\w+\n){4}$`, output)
 }
