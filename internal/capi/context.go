@@ -59,6 +59,7 @@ func (c *gpuContext) end() error {
 		forget(live)
 	}
 	forgetPinned(live)
+	live.closeThreadStreams()
 	return live.Close()
 }
 

@@ -49,6 +49,16 @@ func (live *liveContext) threadStream(thread uint64) (*stream, error) {
 	return live.perThread[thread], nil
 }
 
+// closeThreadStreams keeps those from being leaks, since no program can destroy one. The context's Close gives any error again.
+func (live *liveContext) closeThreadStreams() {
+	live.mu.Lock()
+	defer live.mu.Unlock()
+	for _, s := range live.perThread {
+		_ = s.Close()
+	}
+	clear(live.perThread)
+}
+
 func closeStreamsOfEndedThreads() error {
 	var errs []error
 	for thread := endedThread(); thread != 0; thread = endedThread() {
