@@ -68,6 +68,7 @@ func TestTheChecksSeeCublas(t *testing.T) {
 		"triangle":  {"uninitialized:", "bytes 8 to 11", "cublasStrsm"},
 		"overrun":   {"out-of-bounds:", "cublasSgemm"},
 		"mappings":  {"out-of-bounds:", "cublasSgemm"},
+		"context":   {"cublasSscal", "belongs to another device or context"},
 		"arguments": {"CUBLAS_POINTER_MODE_HOST", "not in memory that the process may use", "cublasSgbmv is not supported", "is no cuBLAS handle"},
 	} {
 		_, stderr := testlib.Run(t, env, program, mistake)

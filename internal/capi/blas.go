@@ -59,6 +59,14 @@ func (c *blasCall) Ready() error {
 	return pushContext(c.current)
 }
 
+func (c *blasCall) Context() uint64 {
+	live, err := c.context(0)
+	if err != nil {
+		return 0
+	}
+	return live.id
+}
+
 func (c *blasCall) Submit(h abi.Stream, r linalg.Routine) error {
 	return c.onStream(h, func(s *stream) error { return ext.Routine(c.name, s.Stream, r.Run) })
 }

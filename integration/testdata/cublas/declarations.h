@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-int cuCtxSynchronize(), cuMemAlloc_v2(), cuMemFree_v2(), cuMemcpyHtoD_v2(), cuMemcpyDtoH_v2(), cuMemsetD8Async(), cuStreamCreate(),
+int cuCtxCreate_v2(), cuCtxSynchronize(), cuMemAlloc_v2(), cuMemFree_v2(), cuMemcpyHtoD_v2(), cuMemcpyDtoH_v2(), cuMemsetD8Async(), cuStreamCreate(),
 	cuStreamSynchronize(), cuStreamDestroy_v2(), cuStreamBeginCapture_v2(), cuStreamEndCapture(), cuGraphInstantiateWithFlags(), cuGraphLaunch(),
 	cuGraphExecUpdate_v2(), cuMemAddressReserve(), cuMemCreate(), cuMemMap(), cuMemSetAccess(), cuMemcpyHtoDAsync_v2();
 

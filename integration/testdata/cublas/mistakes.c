@@ -53,6 +53,11 @@ int main(int argc, char **argv) {
 			MUST(cuMemCreate(&memory, page, &kind, 0L) || cuMemMap(base + i * page, page, 0L, memory, 0L) || cuMemSetAccess(base + i * page, page, (int[]){1, 0, 3}, 1L));
 		MUST(cublasSgemm_v2(h, N, N, 8, 8, 8, &one, a, 8, b, 8, &zero, base + page - 100, 10));
 		MUST(fixed && (cublasSasum_v2(h, 8, base + page - 100, 11, &one) || one != 8));
+	} else if (IS("context")) {
+		void *second;
+		MUST(cuCtxCreate_v2(&second, 0, 0));
+		MUST(fixed && cublasCreate_v2(&h));
+		WANT(!fixed, cublasSscal_v2(h, 8, &one, upload(host, 256), 1));
 	} else if (IS("arguments") && !fixed) {
 		WANT(7, cublasSscal_v2(h, 8, b, a, 1));
 		WANT(7, cublasSaxpy_v2(h, 8, (void *)0x10000, a, 1, b, 1));

@@ -16,6 +16,8 @@ import (
 type Driver interface {
 	// Ready makes a context current, as the runtime would.
 	Ready() error
+	// Context names the current context. A reset gives it another number.
+	Context() uint64
 	Submit(s abi.Stream, r linalg.Routine) error
 	Synchronize(s abi.Stream) error
 	// Copy copies rows between the host and the device, and waits if told to.
@@ -114,6 +116,9 @@ func (c *call) run(r linalg.Routine) error {
 		return err
 	}
 	err := c.drv.Ready()
+	if err == nil && c.drv.Context() != c.state.context {
+		return failed(NotInitialized, invalid("the handle belongs to another device or context, or to one that was reset: make a handle for each"))
+	}
 	if err == nil {
 		err = c.drv.Submit(c.stream, r)
 	}

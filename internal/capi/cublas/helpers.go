@@ -30,6 +30,7 @@ type settings struct {
 
 // state is what a cublasHandle_t stands for.
 type state struct {
+	context  uint64
 	mu       sync.Mutex
 	settings settings
 }
@@ -53,7 +54,8 @@ var helpers = map[string]func(*call) error{
 		if err := c.drv.Ready(); err != nil {
 			return failed(NotInitialized, err)
 		}
-		return c.onHost("out", 8, func(out []byte) { binary.NativeEndian.PutUint64(out, uint64(c.library.handles.Add(new(state)))) })
+		made := &state{context: c.drv.Context()}
+		return c.onHost("out", 8, func(out []byte) { binary.NativeEndian.PutUint64(out, uint64(c.library.handles.Add(made))) })
 	},
 	"destroy": func(c *call) error {
 		c.library.handles.Drop(uintptr(c.word("handle")))
