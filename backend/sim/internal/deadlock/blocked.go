@@ -23,8 +23,8 @@ type implicitWait struct {
 
 // watchImplicit looks at the work that is submitted during w, until its result is called.
 func (d *Detector) watchImplicit(w Wait) (stop func()) {
-	m := d.Machine
-	x := &implicitWait{w.Call, m.Here(), exec.Of(w.Targets[0]).In(), m.Host.Tick()}
+	m, at := d.Machine, d.Machine.Here()
+	x := &implicitWait{at.Called(w.Call), at, exec.Of(w.Targets[0]).In(), m.Host.Tick()}
 	d.implicit, m.OnBegin = append(d.implicit, x), d.begins
 	return func() {
 		if d.implicit = slices.DeleteFunc(d.implicit, func(other *implicitWait) bool { return other == x }); len(d.implicit) == 0 {

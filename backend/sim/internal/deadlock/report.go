@@ -76,6 +76,7 @@ func stalledFor(waited time.Duration) string {
 
 // deadlock reports that a wait cannot end, and returns the error of its call.
 func (d *Detector) deadlock(w Wait, what string) error {
+	w.Call = d.Machine.Here().Called(w.Call)
 	cause, help := d.diagnose(w.Targets)
 	text := d.describe(w.Call, what, w.Targets).Addf("%v", cause)
 	if w.Implicit {

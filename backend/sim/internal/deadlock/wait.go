@@ -109,6 +109,7 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 }
 
 func (d *Detector) stillWaiting(w Wait) {
+	w.Call = d.Machine.Here().Called(w.Call)
 	d.Machine.Log(fmt.Sprintf("still waiting: %s %v", w.Call, d.describe(w.Call, stalledFor(d.Stall), w.Targets)))
 }
 
