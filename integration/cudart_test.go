@@ -46,6 +46,7 @@ func TestRuntime(t *testing.T) {
 		{"hears_of_a_launch", 0, `^$`},
 		{"resets", 0, `^cutwin: leak \(warning\): .*\n.* in call 1 \(cudaMalloc\)`},
 		{"calls_what_is_left_out", 0, `^cutwin: cudaGraphicsMapResources is not supported by the simulator\n$`},
+		{"waits_for_ever", 1, `(?s)^cutwin: deadlock: cudaFree waits .*\n  cudaFree waits for all work`},
 		{"races", 1, `^cutwin: race: .*\n  written by cudaMemsetAsync on .* in call 2 \(cudaMemsetAsync\) at .* in races .*\n  written by cudaMemset on .* in call 3 \(cudaMemset\) at .* in fill_on_own_stream\n`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

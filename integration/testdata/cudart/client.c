@@ -68,7 +68,11 @@ static void on_device_0(void) {
 static void has_two_devices(void) {
 	int nine = 9, device;
 	address first = word();
+	handle of_first;
+	OK(cudaStreamCreateWithFlags(&of_first, 0));
 	OK(cudaSetDevice(1));
+	EQUAL(launch(&put, first, of_first), cudaErrorInvalidResourceHandle);
+	OK(cudaStreamDestroy(of_first));
 	on_threads(on_device_0, 1);
 	OK(cudaGetDevice(&device));
 	EQUAL(device, 1);
@@ -179,6 +183,15 @@ static void has_a_stream_for_each_thread(void) {
 	OK(cudaStreamGetId(0, &ids[2]));
 	OK(cudaStreamGetId(2, &ids[3]));
 	EQUAL(ids[0] != ids[1] && ids[0] != ids[2] && ids[0] == ids[3], 1);
+	OK(cudaDeviceReset());
+}
+
+static void waits_for_ever(void) {
+	int (*wait_for)(handle, address, unsigned, unsigned) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuStreamWaitValue32_v2");
+	address p = word();
+	OK(cudaMemsetAsync(p, 0, 4, 0));
+	OK(wait_for(0, p, 1, 0));
+	cudaFree(p);
 }
 
 static void fill_on_own_stream(void) { OK(cudaMemset_ptds(shared, 1, 64)); }
@@ -254,6 +267,7 @@ int main(int argc, char **argv) {
 	TEST(has_bad_handles);
 	TEST(forks);
 	TEST(has_a_stream_for_each_thread);
+	TEST(waits_for_ever);
 	TEST(races);
 	TEST(loads_every_library);
 	TEST(resets);

@@ -35,6 +35,14 @@ result check_device(int32_t device) {
 	return 0;
 }
 
+// A bad handle is left for the driver to refuse.
+result check_stream_is_here(handle stream) {
+	int32_t its, current;
+	if (device_count < 2 || !stream || cuStreamGetDevice(stream, &its) || rtGetDevice(&current) || its == current)
+		return 0;
+	return refuse(cudaErrorInvalidResourceHandle, "the stream belongs to device %d, and device %d is current: call cudaSetDevice first", its, current);
+}
+
 // The runtime holds one reference to a primary context, however often it restarts it.
 result primary_context(handle *context, int32_t device) {
 	TRY(check_device(device));

@@ -62,14 +62,16 @@ static result explain(result r, struct dim3 grid, struct dim3 block) {
 	return possible ? r : cudaErrorInvalidConfiguration;
 }
 
-static result launchable(handle *kernel, const void *func, size_t shared) {
+// A __global__ function runs on the current device, where a kernel's handle runs on that of its stream.
+static result launchable(handle *kernel, const void *func, size_t shared, handle stream) {
 	bool is_function;
-	return find_kernel(kernel, &is_function, func) ?: check_shared(shared);
+	TRY(find_kernel(kernel, &is_function, func) ?: check_shared(shared));
+	return *kernel == (handle)func ? 0 : check_stream_is_here(stream);
 }
 
 result rtLaunchKernel(const void *func, struct dim3 grid, struct dim3 block, void **args, size_t shared, handle stream) {
 	handle k;
-	result r = launchable(&k, func, shared)
+	result r = launchable(&k, func, shared, stream)
 	               ?: explain(cuLaunchKernel(k, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, args, NULL), grid, block);
 	// An empty grid is refused too, but leaves no work undone.
 	if (r && self.chevrons && grid.x && grid.y && grid.z)
@@ -80,7 +82,7 @@ result rtLaunchKernel(const void *func, struct dim3 grid, struct dim3 block, voi
 
 result rtLaunchCooperativeKernel(const void *func, struct dim3 grid, struct dim3 block, void **args, size_t shared, handle stream) {
 	handle k;
-	TRY(launchable(&k, func, shared));
+	TRY(launchable(&k, func, shared, stream));
 	return explain(cuLaunchCooperativeKernel(k, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, args), grid, block);
 }
 
@@ -95,7 +97,7 @@ result rtLaunchKernelExC(const struct cudaLaunchConfig_t *config, const void *fu
 	struct CUlaunchConfig c;
 	handle k;
 	TRY(read_config(&c, config));
-	TRY(launchable(&k, func, 0));
+	TRY(launchable(&k, func, 0, config->stream));
 	return explain(cuLaunchKernelEx(&c, k, args, NULL), config->gridDim, config->blockDim);
 }
 

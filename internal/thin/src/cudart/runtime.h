@@ -72,6 +72,7 @@ result need_context(void);
 // revive restarts a primary context that was reset through the driver API, and reports whether to try again.
 bool revive(void);
 result check_device(int32_t device);
+result check_stream_is_here(handle stream);
 result primary_context(handle *context, int32_t device);
 
 // registry.c
