@@ -83,7 +83,7 @@ func (c *Context) Permits(p Place, write bool) error {
 	case p.Grants != nil:
 		return denied("%v has no access to %v: see Pool.SetAccess (cuMemPoolSetAccess)", c.Card, p)
 	case p.Home != c.Card:
-		return denied("%v belongs to another context, on %v: see Context.EnablePeerAccess (cuCtxEnablePeerAccess)", p, p.Home)
+		return denied("%v belongs to another context, on %v: see Context.EnablePeerAccess (cuCtxEnablePeerAccess, cudaDeviceEnablePeerAccess)", p, p.Home)
 	default:
 		return denied("%v belongs to another context, on %v", p, p.Home)
 	}

@@ -42,43 +42,67 @@ func shift(code, digit uint8) Op                { return Op{p66, t0F, code, shif
 
 // The instructions. They work on 32-bit lanes unless their names say otherwise.
 var (
-	Add, Sub           = binary(p66, t0F, 0xfe, commutes|keepsWithZero), binary(p66, t0F, 0xfa, keepsWithZero)
-	Add64, Sub64       = binary(p66, t0F, 0xd4, commutes|keepsWithZero), binary(p66, t0F, 0xfb, keepsWithZero)
-	Mul                = binary(p66, t38, 0x40, commutes)
-	MulEvenU, MulEvenS = binary(p66, t0F, 0xf4, commutes), binary(p66, t38, 0x28, commutes)
-	Dot16              = binary(p66, t0F, 0xf5, commutes)
-	And, AndNot        = binary(p66, t0F, 0xdb, commutes), binary(p66, t0F, 0xdf, 0) // it inverts the first
-	Or, Xor            = binary(p66, t0F, 0xeb, commutes|keepsWithZero), binary(p66, t0F, 0xef, commutes|keepsWithZero)
-	MinS, MaxS         = binary(p66, t38, 0x39, commutes), binary(p66, t38, 0x3d, commutes)
-	MinU, MaxU         = binary(p66, t38, 0x3b, commutes), binary(p66, t38, 0x3f, commutes)
-	Equal, Greater     = binary(p66, t0F, 0x76, commutes), binary(p66, t0F, 0x66, 0)
-	Greater8           = binary(p66, t0F, 0x64, 0)
-	Abs                = unary(p66, t38, 0x1e, 0)
+	Add      = binary(p66, t0F, 0xfe, commutes|keepsWithZero)
+	Sub      = binary(p66, t0F, 0xfa, keepsWithZero)
+	Add64    = binary(p66, t0F, 0xd4, commutes|keepsWithZero)
+	Sub64    = binary(p66, t0F, 0xfb, keepsWithZero)
+	Mul      = binary(p66, t38, 0x40, commutes)
+	MulEvenU = binary(p66, t0F, 0xf4, commutes)
+	MulEvenS = binary(p66, t38, 0x28, commutes)
+	Dot16    = binary(p66, t0F, 0xf5, commutes)
+	And      = binary(p66, t0F, 0xdb, commutes)
+	AndNot   = binary(p66, t0F, 0xdf, 0) // it inverts the first
+	Or       = binary(p66, t0F, 0xeb, commutes|keepsWithZero)
+	Xor      = binary(p66, t0F, 0xef, commutes|keepsWithZero)
+	MinS     = binary(p66, t38, 0x39, commutes)
+	MaxS     = binary(p66, t38, 0x3d, commutes)
+	MinU     = binary(p66, t38, 0x3b, commutes)
+	MaxU     = binary(p66, t38, 0x3f, commutes)
+	Equal    = binary(p66, t0F, 0x76, commutes)
+	Greater  = binary(p66, t0F, 0x66, 0)
+	Greater8 = binary(p66, t0F, 0x64, 0)
+	Abs      = unary(p66, t38, 0x1e, 0)
 	// Select gives the second source where the sign of the third is set, and else the first. Select8 goes by bytes.
-	Select, Select8 = Op{p66, t3A, 0x4a, selectForm, 0, 0}, Op{p66, t3A, 0x4c, selectForm, 0, 0}
+	Select  = Op{p66, t3A, 0x4a, selectForm, 0, 0}
+	Select8 = Op{p66, t3A, 0x4c, selectForm, 0, 0}
 
-	Left, RightU, RightS       = shift(0x72, 6), shift(0x72, 2), shift(0x72, 4)
-	Left16, RightU16, RightS16 = shift(0x71, 6), shift(0x71, 2), shift(0x71, 4)
-	Left64, RightU64           = shift(0x73, 6), shift(0x73, 2)
-	LeftBy, RightUBy, RightSBy = binary(p66, t38, 0x47, 0), binary(p66, t38, 0x45, 0), binary(p66, t38, 0x46, 0)
-	Left64By, RightU64By       = binary(p66, t38, 0x47, setsW), binary(p66, t38, 0x45, setsW)
+	Left       = shift(0x72, 6)
+	RightU     = shift(0x72, 2)
+	RightS     = shift(0x72, 4)
+	Left16     = shift(0x71, 6)
+	RightU16   = shift(0x71, 2)
+	RightS16   = shift(0x71, 4)
+	Left64     = shift(0x73, 6)
+	RightU64   = shift(0x73, 2)
+	LeftBy     = binary(p66, t38, 0x47, 0)
+	RightUBy   = binary(p66, t38, 0x45, 0)
+	RightSBy   = binary(p66, t38, 0x46, 0)
+	Left64By   = binary(p66, t38, 0x47, setsW)
+	RightU64By = binary(p66, t38, 0x45, setsW)
 
-	ZipLow, ZipHigh     = binary(p66, t0F, 0x62, 0), binary(p66, t0F, 0x6a, 0)
-	ZipLow64, ZipHigh64 = binary(p66, t0F, 0x6c, 0), binary(p66, t0F, 0x6d, 0)
-	ShuffleWords        = binary(bare, t0F, 0xc6, hasImmediate)
-	ShuffleBytes        = binary(p66, t38, 0x00, 0)
-	Permute64           = unary(p66, t3A, 0x00, hasImmediate|setsW)
-	Blend               = binary(p66, t3A, 0x02, hasImmediate)
-	Insert128           = binary(p66, t3A, 0x38, hasImmediate)
-	Pack16, Unpack16    = binary(p66, t38, 0x2b, 0), unary(p66, t38, 0x33, 0)
+	ZipLow       = binary(p66, t0F, 0x62, 0)
+	ZipHigh      = binary(p66, t0F, 0x6a, 0)
+	ZipLow64     = binary(p66, t0F, 0x6c, 0)
+	ZipHigh64    = binary(p66, t0F, 0x6d, 0)
+	ShuffleWords = binary(bare, t0F, 0xc6, hasImmediate)
+	ShuffleBytes = binary(p66, t38, 0x00, 0)
+	Permute64    = unary(p66, t3A, 0x00, hasImmediate|setsW)
+	Blend        = binary(p66, t3A, 0x02, hasImmediate)
+	Insert128    = binary(p66, t3A, 0x38, hasImmediate)
+	Pack16       = binary(p66, t38, 0x2b, 0)
+	Unpack16     = unary(p66, t38, 0x33, 0)
 
 	// These convert between 128 bits of the narrower type and 256 of the wider.
-	SingleToDouble, DoubleToSingle = unary(bare, t0F, 0x5a, 0), unary(p66, t0F, 0x5a, 0)
-	IntToDouble                    = unary(pF3, t0F, 0xe6, 0)
-	HalfToSingle, SingleToHalf     = unary(p66, t38, 0x13, 0), Op{p66, t3A, 0x1d, reversedForm, hasImmediate, 0}
-	IntToSingle, SingleToInt       = unary(bare, t0F, 0x5b, 0), unary(pF3, t0F, 0x5b, 0) // it truncates
+	SingleToDouble = unary(bare, t0F, 0x5a, 0)
+	DoubleToSingle = unary(p66, t0F, 0x5a, 0)
+	IntToDouble    = unary(pF3, t0F, 0xe6, 0)
+	HalfToSingle   = unary(p66, t38, 0x13, 0)
+	SingleToHalf   = Op{p66, t3A, 0x1d, reversedForm, hasImmediate, 0}
+	IntToSingle    = unary(bare, t0F, 0x5b, 0)
+	SingleToInt    = unary(pF3, t0F, 0x5b, 0) // it truncates
 
-	Single, Double = floats(bare, 0x08, 0), floats(p66, 0x09, setsW)
+	Single = floats(bare, 0x08, 0)
+	Double = floats(p66, 0x09, setsW)
 )
 
 // Floats is the instructions of one precision.

@@ -169,8 +169,8 @@ func (b builder) shifted(x lanes, count vector, left, signed bool) lanes {
 
 // test is setp.
 func (b builder) test(t alu.Type, words []string, in []lanes) lanes {
-	x, y, holds := in[0], in[1], vector(0)
-	if t.Float() {
+	var holds vector
+	if x, y := in[0], in[1]; t.Float() {
 		holds = b.testFloats(t, words, x, y)
 	} else {
 		holds = b.testIntegers(t, words[0], b.exact(x), b.exact(y))

@@ -84,8 +84,8 @@ func (b *block) follow(ops []op) error {
 func (b *block) dispatch(ops []op) error {
 	for i := range ops {
 		o, regs := &ops[i], b.regs
-		switch {
-		case o.fastPath == viaArith:
+		switch o.fastPath {
+		case viaArith:
 			if b.needed(o.d) {
 				break
 			}
@@ -107,7 +107,7 @@ func (b *block) dispatch(ops []op) error {
 				o.arith.byLanes(b, o, x, y, z)
 			}
 			continue
-		case o.fastPath == viaRun:
+		case viaRun:
 			if !o.executor.(*transfer).run(b, o) {
 				break
 			}
@@ -115,7 +115,7 @@ func (b *block) dispatch(ops []op) error {
 				return b.follow(ops[i+1:])
 			}
 			continue
-		case o.fastPath == viaBarrier:
+		case viaBarrier:
 			if len(b.groups) == 1 && b.barriersUsed == 0 {
 				if b.sink != nil {
 					b.sink.SyncBlock(b.rank)
@@ -123,15 +123,15 @@ func (b *block) dispatch(ops []op) error {
 				b.group.pc, b.lastBarrier = b.at.Succs[0], o.Line
 				return nil
 			}
-		case o.fastPath == viaBranch:
+		case viaBranch:
 			if p := &regs[o.x]; !p.varying {
 				b.jump(b.at.Succs[1-p.Base])
 				return nil
 			}
-		case o.fastPath == viaJump:
+		case viaJump:
 			b.jump(b.at.Succs[0])
 			return nil
-		case o.fastPath == viaMove:
+		case viaMove:
 			if x := &regs[o.x]; !x.varying && !b.needed(o.d) {
 				regs[o.d].set(x.Value)
 				continue

@@ -71,7 +71,8 @@ func (g *traffic) transfer(write bool) {
 	}
 	modifiers += fmt.Sprint(".", g.pick("u", "s"), width)
 	g.address(n * width / 8)
-	if !write && g.IntN(2) == 0 { // loads that share an address, in one run of code
+	switch {
+	case !write && g.IntN(2) == 0: // loads that share an address, in one run of code
 		g.printf("@!p bra past%d;", g.Len())
 		label := g.String()[strings.LastIndex(g.String(), "past") : g.Len()-1]
 		for range 3 {
@@ -79,9 +80,9 @@ func (g *traffic) transfer(write bool) {
 				modifiers, strings.Join(regs, ","), g.number(0, 1, 2, 3, 9)*n*width/8)
 		}
 		g.printf("%s:\n", label)
-	} else if write {
+	case write:
 		g.printf("@p st%s [a], {%s};\n", modifiers, strings.Join(regs, ","))
-	} else {
+	default:
 		g.printf("@p ld%s {%s}, [a];\n", modifiers, strings.Join(regs, ","))
 	}
 }

@@ -14,11 +14,13 @@ import (
 	"github.com/cutwin/cutwin/cu"
 )
 
-// What a launch is, and what it runs in.
 type (
-	Launch      = launch.Launch
+	// Launch is what to run.
+	Launch = launch.Launch
+	// Environment is the memory that it runs in.
 	Environment = launch.Environment
-	Images      = launch.Images
+	// Images is its textures and surfaces.
+	Images = launch.Images
 )
 
 // maxSharedBytes bounds a block's shared memory. A card's own limit is the caller's to check.
