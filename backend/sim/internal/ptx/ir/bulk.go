@@ -214,11 +214,18 @@ func (f *bulkForm) lower(l *lowerer, operands []syntax.Operand) {
 	if signals {
 		src[BulkMbarrier] = l.pointer(next(), syntax.Shared)
 	}
+	braced := func(vector bool) *syntax.Operand {
+		o := next()
+		if (o.Kind == syntax.Vector) != vector {
+			l.invalid(o.Pos, "the offsets of %s are in braces, and its mask is not", l.in.Mnemonic)
+		}
+		return o
+	}
 	if offsets {
-		src = append(src, ids(l.vector(next(), f.Rank-2, operand{width: 16}, l.sized))...)
+		src = append(src, ids(l.vector(braced(true), f.Rank-2, operand{width: 16}, l.sized))...)
 	}
 	if f.Multicast {
-		src[BulkRanks] = l.source(next(), operand{width: 16})
+		src[BulkRanks] = l.source(braced(false), operand{width: 16})
 	}
 	if !f.prefetch {
 		l.emit(&f.BulkCopy, nil, src)
