@@ -195,6 +195,11 @@ func TestAWidenedAtomicCountsForItsOwnBytes(t *testing.T) {
 			u.ok(u.s.Launch(u.kernel(kernel), thread, x, int32(6)))
 			u.ok(u.stream("other").Launch(u.kernel("store_at"), thread, x, pick[int32](u.scene, 6, 5)))
 		})
+		inEachBuild(t, kernel+" after a store", sim.Race, 1, func(u *uses) {
+			x, other := u.cleared("x", 8), u.stream("other")
+			u.ok(other.Launch(u.kernel("store_at"), thread, x, pick[int32](u.scene, 6, 5)))
+			u.ok(u.s.Launch(u.kernel(kernel), thread, x, int32(6)))
+		})
 		inEachBuild(t, kernel+" at the end of a piece", sim.OutOfBounds, 1, func(u *uses) {
 			heap := u.arena(cu.ArenaConfig{})
 			u.ok(heap.Declare(heap.base, 100+size, "piece"))

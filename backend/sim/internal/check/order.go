@@ -19,7 +19,7 @@ func isWord(e *effect.Effect) bool {
 
 var threadKinds = [...]shadow.Kind{
 	effect.Load: shadow.Read, effect.Store: shadow.Write, effect.StrongStore: shadow.Signal,
-	effect.ReadModifyWrite: shadow.Update, effect.Reduce: shadow.Reduce, effect.Exchange: shadow.Update,
+	effect.ReadModifyWrite: shadow.Update, effect.Reduce: shadow.Reduce, effect.Exchange: shadow.Update, effect.Glance: shadow.Read,
 }
 
 // kindOf returns what an effect, which is done, is to shadow memory.
@@ -93,6 +93,17 @@ func raisesUnfenced(b *effect.Batch) bool {
 	return false
 }
 
+// startsAnAtomic reports whether e only fetches words for atomics on some of their bytes. Like those, it follows no plain store.
+func startsAnAtomic(b *effect.Batch, e *effect.Effect) bool {
+	return e.Access == effect.Glance && slices.ContainsFunc(b.Effects, func(other effect.Effect) bool {
+		if other.Region != e.Region || other.Set == nil || other.Access == effect.Store || !other.Stores() {
+			return false
+		}
+		lo, hi := e.Set.Common(other.Set)
+		return lo < hi
+	})
+}
+
 // acquire orders the batch's actor after the writes to the flags that e has read.
 func (c *Checker) acquire(b *effect.Batch, e *effect.Effect) {
 	a, r := b.Actor, e.Region
@@ -113,10 +124,10 @@ func (c *Checker) acquire(b *effect.Batch, e *effect.Effect) {
 		}
 	case e.Kind != effect.ThreadAccess:
 		return
-	case e.Access == effect.StrongLoad:
-		acquireFrom(a, e, shadow.Writes)
-	case e.Access == effect.ReadModifyWrite || e.Access == effect.Exchange:
+	case e.Access == effect.ReadModifyWrite || e.Access == effect.Exchange || startsAnAtomic(b, e):
 		acquireFrom(a, e, shadow.Releases)
+	case e.Access.Polls():
+		acquireFrom(a, e, shadow.Writes)
 	case e.Access != effect.Load || !r.Exposed():
 		return
 	case !b.Spun && !mayBeFlag(b, e):

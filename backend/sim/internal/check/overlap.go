@@ -18,7 +18,7 @@ func (c *Checker) checkPrologue(b *effect.Batch) {
 
 func (c *Checker) judgeOverlap(first *effect.Actor, late *effect.Effect, second *effect.Actor, early *effect.Effect) {
 	r, x, y := early.Region, threadKinds[late.Access], threadKinds[early.Access]
-	if late.Region.Block != r.Block || late.Access == effect.StrongLoad || early.Access == effect.StrongLoad || !x.Races(y) {
+	if late.Region.Block != r.Block || late.Access.Polls() || early.Access.Polls() || !x.Races(y) {
 		return
 	}
 	lo, hi := late.Set.Common(early.Set)

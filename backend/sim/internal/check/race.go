@@ -18,7 +18,7 @@ func (c *Checker) record(a *effect.Actor, e *effect.Effect, kind shadow.Kind) {
 	switch r := e.Region; {
 	case r != nil && r.Pieces != nil:
 		c.recordPieces(a, e.Span, kind)
-	case !r.Watched() || e.Kind == effect.ThreadAccess && e.Access == effect.StrongLoad: // which races with nothing
+	case !r.Watched() || e.Kind == effect.ThreadAccess && e.Access.Polls():
 	case e.Kind == effect.Unmap:
 		for _, with := range stateOf(r).uses.Record(nil, &access{Who: a, Kind: kind, Clock: a.Clock}, 0, 1) {
 			with.Lo, with.Hi = 0, r.Size

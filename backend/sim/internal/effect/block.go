@@ -19,7 +19,11 @@ const (
 	ReadModifyWrite // atom whose result is used
 	Reduce          // red, or any other atom whose result is dead
 	Exchange        // an exchange whose result is used
+	Glance          // a widened access's read of its whole word
 )
+
+// Polls reports whether it is a read that races with nothing.
+func (k AccessKind) Polls() bool { return k == StrongLoad || k == Glance }
 
 // Location is one thread at one instruction.
 type Location struct {

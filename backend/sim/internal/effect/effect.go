@@ -45,7 +45,7 @@ type Effect struct {
 
 // Stores reports whether the effect changes its bytes.
 func (e *Effect) Stores() bool {
-	return e.Kind == Write || e.Kind == Signal || e.Kind == ThreadAccess && e.Access != Load && e.Access != StrongLoad
+	return e.Kind == Write || e.Kind == Signal || e.Kind == ThreadAccess && e.Access != Load && !e.Access.Polls()
 }
 
 // Move says that the bytes of Dst are as initialized as those of Src, which has the same extent.

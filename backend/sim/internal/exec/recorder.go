@@ -29,7 +29,7 @@ type accessSet struct {
 	// base and size are mem's, and written its initialized bytes, or nil if it is not watched.
 	base, size uint64
 	written    *shadow.Written
-	sets       [effect.Exchange + 1]shadow.Set
+	sets       [effect.Glance + 1]shadow.Set
 	valid      [4][2]int // the last ranges that it was found to have, in this slice
 	unwritten
 }

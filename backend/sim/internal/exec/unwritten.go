@@ -36,7 +36,7 @@ func (f *accessSet) stored(lo, hi int) bool {
 
 // redefine is for any access, and takes count rows of what it stores from the undefined bytes.
 func (f *accessSet) redefine(t effect.AccessKind, lo, n, pitch, count int) {
-	for ; count > 0 && t != effect.Load && t != effect.StrongLoad; lo, count = lo+pitch, count-1 {
+	for ; count > 0 && t != effect.Load && !t.Polls(); lo, count = lo+pitch, count-1 {
 		f.undefined.Remove(lo, lo+n)
 	}
 }
@@ -228,7 +228,7 @@ func (k *kernel) noteCopy(b *effect.Batch, to *accessSet, c *unwrittenCopy) {
 
 // readsValues reports whether the worker may have loaded a byte that has a value.
 func (f *accessSet) readsValues() bool {
-	for _, kind := range [...]effect.AccessKind{effect.Load, effect.StrongLoad} {
+	for _, kind := range [...]effect.AccessKind{effect.Load, effect.StrongLoad, effect.Glance} {
 		for lo, hi := range f.sets[kind].Bounds() {
 			if f.written.Any(lo, hi) || f.stored(lo, hi) {
 				return true

@@ -162,7 +162,7 @@ func (c *Checker) judgeSet(x *access, lo, hi cu.DevicePtr) {
 			in, known := v.find(x, addr)
 			to := min(in.Hi, end)
 			first, last := addr, to
-			if x.Access == effect.StrongLoad { // an atomic on a byte looks at its whole word, which a piece may share
+			if x.Access.Polls() { // an atomic on a byte looks at its whole word, which a piece may share
 				first, last = x.next(max(addr, (in.Lo+3)&^3), end), min(to, in.Hi&^3)
 			}
 			if known && first < last && !v.replays(x.work, first, last) {

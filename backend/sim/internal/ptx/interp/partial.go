@@ -84,7 +84,7 @@ func (b *block) recordWidened(a *access, o *op, lane int, r *region, offset uint
 	part.size = min(a.size, r.size-offset)
 	x, atomic := o.Inst.(*ir.Atomic)
 	if !atomic {
-		if recorder.Range(effect.StrongLoad, addr, int(part.size), 1) {
+		if recorder.Range(effect.Glance, addr, int(part.size), 1) {
 			b.blame(&part, o, lane, addr)
 		}
 		return
@@ -92,7 +92,7 @@ func (b *block) recordWidened(a *access, o *op, lane int, r *region, offset uint
 	stores := effect.StrongStore
 	if len(o.Dst) > 0 {
 		stores = effect.Exchange
-		recorder.Range(effect.StrongLoad, addr, int(part.size), 0)
+		recorder.Range(effect.Glance, addr, int(part.size), 0)
 	}
 	replaced := b.replaces(o, x, lane)
 	for lo, hi := range taint.Runs(replaced) {
