@@ -172,12 +172,15 @@ func TestTheSimulatorsTreesAreCompiledOnce(t *testing.T) {
 	}
 }
 
+// quickly is for builds that start from nothing, and whose speed is not under test.
+const quickly = "-gcflags=all=-N -l -dwarf=false"
+
 // A cold build of the standard library takes long, so two targets stand for the
 // three systems and two processors. TestProgramStartsWithNoDriver builds for Linux.
 func TestPureGoCrossBuilds(t *testing.T) {
 	testlib.SlowBuild(t)
 	t.Parallel()
 	for _, target := range [][]string{{"GOOS=darwin", "GOARCH=arm64"}, {"GOOS=windows", "GOARCH=amd64"}} {
-		testlib.Run(t, append(target, "CGO_ENABLED=0"), "go", "build", "-buildvcs=false", "./backend/...", "./cmd/cutwin")
+		testlib.Run(t, append(target, "CGO_ENABLED=0"), "go", "build", "-buildvcs=false", quickly, "./backend/...", "./cmd/cutwin")
 	}
 }

@@ -32,10 +32,10 @@ func newStranger(t *testing.T, proxies []string, env ...string) stranger {
 	home := filepath.Join(t.TempDir(), "my home")
 	require.NoError(t, os.CopyFS(home, os.DirFS(testlib.Path(t, "integration/testdata/stranger"))))
 	return stranger{home, append([]string{
-		"GOPROXY=file://" + strings.Join(proxies, ",file://"), "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOWORK=off",
+		"GOPROXY=file://" + strings.Join(proxies, ",file://"), "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOWORK=off", "CUTWIN_REPORT=",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		// With no paths in what is compiled, the build cache serves every stranger and every run.
-		"GOFLAGS=-modcacherw -trimpath", "GOCACHE=" + goEnv(t, "GOCACHE"),
+		"GOFLAGS=-modcacherw -trimpath '" + quickly + "'", "GOCACHE=" + goEnv(t, "GOCACHE"),
 		"GOMODCACHE=" + filepath.Join(home, ".modules"), "GOBIN=" + home, "XDG_CACHE_HOME=" + filepath.Join(home, ".cache"),
 	}, env...)}
 }
