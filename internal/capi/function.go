@@ -20,7 +20,7 @@ type function struct {
 // for its function in the context of a stream.
 func (c call) onFunction(h abi.Function, hs abi.Stream, body func(*function) error) error {
 	if kernels.Marks(uintptr(h)) {
-		if err := c.onStream(hs, func(s *stream) error { return kernelIn(s.owner, &h, abi.Kernel(h)) }); err != nil {
+		if err := c.onStream(hs, func(s *stream) error { return resolve(s.owner, &h) }); err != nil {
 			return err
 		}
 	}

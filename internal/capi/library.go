@@ -5,6 +5,7 @@ package capi
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/cu"
@@ -29,10 +30,18 @@ type kernel struct {
 	cu.Kernel
 	library *library
 	name    cName
+	// latest spares a launch two calls of the simulator.
+	latest atomic.Pointer[placement]
+}
+
+// placement is a kernel's function in one context.
+type placement struct {
+	live     *liveContext
+	function abi.Function
 }
 
 func (l *library) handleOf(k cu.Kernel) abi.Kernel {
-	return l.kernels.get(k.Name(), func() abi.Kernel { return kernels.Add(&kernel{k, l, newName(k.Name())}) })
+	return l.kernels.get(k.Name(), func() abi.Kernel { return kernels.Add(&kernel{Kernel: k, library: l, name: newName(k.Name())}) })
 }
 
 func (l *library) moduleIn(live *liveContext) (*module, error) {
@@ -170,14 +179,31 @@ func (call) cuLibraryGetManaged(ptr *cu.DevicePtr, bytes *int, h abi.Library, na
 }
 
 func kernelIn(live *liveContext, out *abi.Function, h abi.Kernel) error {
-	return kernels.Use(h, func(k *kernel) error {
-		m, err := k.library.moduleIn(live)
-		if err != nil {
-			return err
+	return kernels.Use(h, func(k *kernel) error { return k.functionIn(live, out) })
+}
+
+func (k *kernel) functionIn(live *liveContext, out *abi.Function) error {
+	m, err := k.library.moduleIn(live)
+	if err != nil {
+		return err
+	}
+	f, err := k.Function(live.Context)
+	if err == nil {
+		*out = m.handleOf(f)
+	}
+	return err
+}
+
+// resolve is kernelIn for a call that goes on to use the function, which then reports a failed context.
+func resolve(live *liveContext, h *abi.Function) error {
+	return kernels.Use(abi.Kernel(*h), func(k *kernel) error {
+		if p := k.latest.Load(); p != nil && p.live == live {
+			*h = p.function
+			return nil
 		}
-		f, err := k.Function(live.Context)
+		err := k.functionIn(live, h)
 		if err == nil {
-			*out = m.handleOf(f)
+			k.latest.Store(&placement{live, *h})
 		}
 		return err
 	})
