@@ -52,9 +52,13 @@ func (d Target) readArchive(name string, archive []byte) (members []source, lack
 //go:embed gridsync.ptx
 var gridSyncPTX []byte
 
-// gridSync stands in for the grid's barrier in NVIDIA's libcudadevrt.a, which has only
-// machine code for the cards that we simulate.
+// gridSync stands in for the grid's barrier in NVIDIA's libcudadevrt.a, which is machine code,
+// or PTX that calls private functions of NVIDIA's driver.
 var gridSync = sync.OnceValues(func() (*syntax.Module, error) { return syntax.Parse(gridSyncPTX) })
+
+func definesGridSync(s source) bool {
+	return slices.ContainsFunc(s.parsed.Functions, func(f *syntax.Function) bool { return f.Name == "cudaCGSynchronize" && f.Defined() })
+}
 
 // sharedNames yields each name that other inputs can see, and whether s defines it.
 func (s *source) sharedNames() iter.Seq2[string, bool] {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
@@ -54,11 +55,13 @@ func (l *Link) Add(in Input) error {
 		return apierr.Invalid("a link has fewer than %d inputs", maxLinkInputs)
 	case in.lacking != nil:
 		l.log.WriteString(apierr.Detail(in.lacking) + "\n")
+	}
+	if in.lacking != nil || slices.ContainsFunc(in.members, definesGridSync) {
 		barrier, err := gridSync()
 		if err != nil {
 			return err
 		}
-		in.members = append(in.members, source{name: in.name, text: gridSyncPTX, parsed: barrier})
+		in.members = append([]source{{name: in.name, text: gridSyncPTX, parsed: barrier}}, in.members...)
 	}
 	l.sources, l.members = append(l.sources, in.sources...), append(l.members, in.members...)
 	return nil
