@@ -4,7 +4,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/x448/float16"
+	"github.com/cutwin/cutwin/half"
 )
 
 // number is a type in which arithmetic is done.
@@ -43,12 +43,12 @@ func convertComplex[D, S complex64 | complex128](dst []D, src []S) {
 func decodeReal[T float32 | float64](dst []T, raw []byte, t Type) {
 	switch t {
 	case Float16:
-		for i, bits := range as[uint16](raw) {
-			dst[i] = T(float16.Frombits(bits).Float32())
+		for i, h := range as[half.Float16](raw) {
+			dst[i] = T(h.Float32())
 		}
 	case BFloat16:
-		for i, bits := range as[uint16](raw) {
-			dst[i] = T(math.Float32frombits(uint32(bits) << 16))
+		for i, h := range as[half.BFloat16](raw) {
+			dst[i] = T(h.Float32())
 		}
 	case Int8:
 		convert(dst, as[int8](raw))
@@ -64,12 +64,12 @@ func decodeReal[T float32 | float64](dst []T, raw []byte, t Type) {
 func encodeReal[T float32 | float64](raw []byte, src []T, t Type) {
 	switch t {
 	case Float16:
-		for i, dst := 0, as[uint16](raw); i < len(dst); i++ {
-			dst[i] = float16.Fromfloat32(float32(src[i])).Bits()
+		for i, dst := 0, as[half.Float16](raw); i < len(dst); i++ {
+			dst[i] = half.F16(float32(src[i]))
 		}
 	case BFloat16:
-		for i, dst := 0, as[uint16](raw); i < len(dst); i++ {
-			dst[i] = toBFloat16(float32(src[i]))
+		for i, dst := 0, as[half.BFloat16](raw); i < len(dst); i++ {
+			dst[i] = half.BF16(float32(src[i]))
 		}
 	case Int32:
 		for i, dst := 0, as[int32](raw); i < len(dst); i++ {
@@ -84,14 +84,6 @@ func encodeReal[T float32 | float64](raw []byte, src []T, t Type) {
 	default:
 		convert(as[float64](raw), src)
 	}
-}
-
-func toBFloat16(v float32) uint16 {
-	if math.IsNaN(float64(v)) {
-		return 0x7fff
-	}
-	bits := math.Float32bits(v)
-	return uint16((bits + 0x7fff + bits>>16&1) >> 16)
 }
 
 // Decode returns the value of one element.
