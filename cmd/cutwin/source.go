@@ -102,4 +102,4 @@ func hashTree(tree fs.FS) (string, error) {
 	return fmt.Sprintf("checkout-%x", hash.Sum(nil)[:8]), nil
 }
 
-var libraryInputs = []string{"go.mod", "cu", "internal", "backend/sim", "cmd/libcuda"}
+var libraryInputs = []string{"go.mod", "cu", "half", "internal", "backend/sim", "cmd/libcuda"}

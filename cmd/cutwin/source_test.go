@@ -41,7 +41,7 @@ func TestSourceOf(t *testing.T) {
 
 func TestHashFollowsTheLibrarysSource(t *testing.T) {
 	hash := func(changed string) string {
-		tree := fstest.MapFS{"go.mod": {}, "cu/a.go": {}, "internal/a.go": {}, "backend/sim/a.go": {}, "cmd/libcuda/a.go": {}}
+		tree := fstest.MapFS{"go.mod": {}, "cu/a.go": {}, "half/a.go": {}, "internal/a.go": {}, "backend/sim/a.go": {}, "cmd/libcuda/a.go": {}}
 		tree[changed] = &fstest.MapFile{Data: []byte("new")}
 		id, err := hashTree(tree)
 		require.NoError(t, err)
