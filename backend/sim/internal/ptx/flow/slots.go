@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"errors"
 	"iter"
 	"math"
@@ -39,6 +38,7 @@ func (s Set) All() iter.Seq[int32] {
 // final order with Block, Step, Use and Def, and then call Assign.
 type Allocator struct {
 	regs   []lifetime
+	links  []link
 	succs  [][]int32
 	starts []int32 // by block
 	now    int32
@@ -47,8 +47,21 @@ type Allocator struct {
 type lifetime struct {
 	class       uint8
 	first, last int32
-	exposed     []int32 // blocks that read it before they write it
-	defined     []int32 // blocks that write it
+	exposed     list // blocks that read it before they write it
+	defined     list // blocks that write it
+}
+
+// list is the index of a link, or 0 if it is empty.
+type list int32
+
+type link struct {
+	block int32
+	rest  list
+}
+
+func (a *Allocator) push(l *list, block int32) {
+	a.links = append(a.links, link{block, *l})
+	*l = list(len(a.links) - 1)
 }
 
 func (l *lifetime) cover(step int32) {
@@ -58,7 +71,8 @@ func (l *lifetime) cover(step int32) {
 // NewAllocator returns an allocator for registers of the given classes. Only
 // registers of one class share a slot.
 func NewAllocator(classes []uint8) *Allocator {
-	a := &Allocator{regs: make([]lifetime, len(classes))}
+	a := &Allocator{regs: make([]lifetime, len(classes)), links: make([]link, 1, 1+len(classes)*5/4)}
+	a.links[0].block = -1
 	for r, class := range classes {
 		a.regs[r] = lifetime{class: class, first: math.MaxInt32, last: -1}
 	}
@@ -78,7 +92,7 @@ func (a *Allocator) Step() { a.now++ }
 func (a *Allocator) Use(reg int32) {
 	l, block := &a.regs[reg], len(a.starts)-1
 	if l.last < a.starts[block] {
-		l.exposed = append(l.exposed, int32(block))
+		a.push(&l.exposed, int32(block))
 	}
 	l.cover(a.now)
 }
@@ -86,8 +100,8 @@ func (a *Allocator) Use(reg int32) {
 // Def records a write of a register.
 func (a *Allocator) Def(reg int32) {
 	l, block := &a.regs[reg], int32(len(a.starts)-1)
-	if n := len(l.defined); n == 0 || l.defined[n-1] != block {
-		l.defined = append(l.defined, block)
+	if a.links[l.defined].block != block {
+		a.push(&l.defined, block)
 	}
 	l.cover(a.now)
 }
@@ -132,10 +146,13 @@ func (a *Allocator) liveness() ([][]int32, error) {
 	total := 0
 	for r := range a.regs {
 		l, mark := &a.regs[r], r+1
-		for _, b := range l.defined {
-			defines[b] = mark
+		for at := l.exposed; at != 0; at = a.links[at].rest {
+			work = append(work, a.links[at].block)
 		}
-		for work = append(work, l.exposed...); len(work) > 0; {
+		for at := l.defined; at != 0 && len(work) > 0; at = a.links[at].rest {
+			defines[a.links[at].block] = mark
+		}
+		for len(work) > 0 {
 			b := work[len(work)-1]
 			if work = work[:len(work)-1]; reached[b] == mark {
 				continue
@@ -158,18 +175,10 @@ func (a *Allocator) liveness() ([][]int32, error) {
 
 // scan is linear-scan allocation with no limit on slots.
 func (a *Allocator) scan() Assignment {
-	var byFirst []int32
-	for r := range a.regs {
-		if a.regs[r].last >= 0 {
-			byFirst = append(byFirst, int32(r))
-		}
-	}
-	byLast := slices.Clone(byFirst)
-	slices.SortFunc(byFirst, func(x, y int32) int { return cmp.Compare(a.regs[x].first, a.regs[y].first) })
-	slices.SortFunc(byLast, func(x, y int32) int { return cmp.Compare(a.regs[x].last, a.regs[y].last) })
-
+	byFirst := a.sorted(func(l *lifetime) int32 { return l.first })
+	byLast := a.sorted(func(l *lifetime) int32 { return l.last })
 	out := Assignment{Slot: make([]int32, len(a.regs))}
-	free := make(map[uint8][]int32)
+	var free [math.MaxUint8 + 1][]int32
 	for _, r := range byFirst {
 		l := &a.regs[r]
 		for ; a.regs[byLast[0]].last < l.first; byLast = byLast[1:] {
@@ -183,4 +192,25 @@ func (a *Allocator) scan() Assignment {
 		}
 	}
 	return out
+}
+
+// sorted returns the registers that appear, in the order of one of their steps.
+func (a *Allocator) sorted(step func(*lifetime) int32) []int32 {
+	places := make([]int32, a.now+2)
+	for r := range a.regs {
+		if l := &a.regs[r]; l.last >= 0 {
+			places[step(l)+1]++
+		}
+	}
+	for i := 1; i < len(places); i++ {
+		places[i] += places[i-1]
+	}
+	order := make([]int32, places[a.now+1])
+	for r := range a.regs {
+		if l := &a.regs[r]; l.last >= 0 {
+			order[places[step(l)]] = int32(r)
+			places[step(l)]++
+		}
+	}
+	return order
 }

@@ -17,7 +17,8 @@ func (fn *Function) noteArtifacts() {
 	n := len(fn.Classes)
 	joined, setIn := make([]bool, n), make([]int32, n) // joined: several blocks set it
 	for i := range fn.Blocks {
-		for _, o := range fn.Blocks[i].Ops {
+		for j := range fn.Blocks[i].Ops {
+			o := &fn.Blocks[i].Ops[j]
 			for _, r := range o.Dst {
 				joined[r], setIn[r] = joined[r] || setIn[r] != 0 && setIn[r] != int32(i+1), int32(i+1)
 			}
@@ -45,7 +46,8 @@ func (fn *Function) noteSharedTails(joined []bool) {
 	}
 	stored := make(map[place]bool)
 	for i := range fn.Blocks {
-		for _, o := range fn.Blocks[i].Ops {
+		for j := range fn.Blocks[i].Ops {
+			o := &fn.Blocks[i].Ops[j]
 			if t, ok := o.Inst.(*Transfer); ok && t.Write && !fn.endsAt(int32(i)) {
 				stored[place{o.Src[0], o.Offset}] = true
 			}
@@ -57,7 +59,8 @@ func (fn *Function) noteSharedTails(joined []bool) {
 			continue
 		}
 		bb, telling := &fn.Blocks[i], false
-		for _, o := range bb.Ops {
+		for j := range bb.Ops {
+			o := &bb.Ops[j]
 			for _, r := range o.Src {
 				bb.SharedTail = bb.SharedTail || r >= 0 && joined[r] && setIn[r] != int32(i+1)
 			}

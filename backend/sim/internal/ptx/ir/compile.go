@@ -90,7 +90,8 @@ func (fn *Function) allocate() error {
 	a := flow.NewAllocator(fn.Classes)
 	for _, bb := range fn.Blocks {
 		a.Block(bb.Succs)
-		for _, o := range bb.Ops {
+		for i := range bb.Ops {
+			o := &bb.Ops[i]
 			a.Step()
 			for _, r := range o.Src {
 				if r >= 0 {
@@ -116,7 +117,7 @@ func (fn *Function) allocate() error {
 
 // renumber rewrites operands, and keeps only the constants that are still used.
 func (fn *Function) renumber(slot []int32) {
-	var used []Constant
+	used := make([]Constant, 0, len(fn.Constants))
 	index := make([]Reg, len(fn.Constants)) // plus 1
 	rewrite := func(regs []Reg) {
 		for i, r := range regs {

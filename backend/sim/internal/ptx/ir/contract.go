@@ -41,8 +41,12 @@ type product struct {
 	mul  *Op
 	kind fusible
 	sums int
+	// at is the time of the mul. overwritten says that a factor's register changes between that and some sum.
+	at          int32
+	overwritten bool
 	// kept says that something needs it rounded.
 	kept    bool
+	copied  bool  // to another register
 	factors []Reg // once it is fused
 }
 
@@ -94,26 +98,29 @@ func (fn *Function) contract() {
 	}
 	runs := fn.straightRuns()
 	crosses := make([]bool, len(fn.Classes)) // whether a run reads what another has left in it
-	writtenIn := make([]int, len(fn.Classes))
+	writtenIn := make([]int32, len(fn.Classes))
 	for i, run := range runs {
+		number := int32(i + 1)
 		fn.eachOpOf(run, func(o *Op, guarded bool) {
 			for _, r := range o.Src {
-				if r >= 0 && writtenIn[r] != i+1 {
+				if r >= 0 && writtenIn[r] != number {
 					crosses[r] = true
 				}
 			}
 			for _, r := range o.Dst {
 				if !guarded {
-					writtenIn[r] = i + 1
+					writtenIn[r] = number
 				}
 			}
 		})
 	}
-	var sums []sum
+	search := sumSearch{holds: make([]term, len(fn.Classes)), written: writtenIn}
+	clear(search.written)
 	for _, run := range runs {
-		sums = fn.findSums(sums, run, crosses)
+		fn.eachOpOf(run, search.step)
+		search.endRun(crosses)
 	}
-	fn.fuse(sums)
+	fn.fuse(search.sums)
 }
 
 func (t term) keep() {
@@ -122,58 +129,81 @@ func (t term) keep() {
 	}
 }
 
-// findSums appends the additions of a run that read a product.
-func (fn *Function) findSums(sums []sum, run []stretch, crosses []bool) []sum {
-	holds := map[Reg]term{}
-	fn.eachOpOf(run, func(o *Op, guarded bool) {
-		var result term
-		a, _ := o.Inst.(*Arith)
-		is := func(opcode string) bool { return a != nil && a.Opcode == opcode && a.fusible.typ != "" }
-		switch {
-		case is("add") || is("sub"):
-			s := sum{o, [2]term{holds[o.Src[0]], holds[o.Src[1]]}}
-			for _, t := range s.terms {
-				if t.product != nil {
-					t.sums, t.kept = t.sums+1, t.kept || t.kind != a.fusible
-				}
-			}
-			if s.terms != [2]term{} {
-				sums = append(sums, s)
-			}
-		case o.Inst == Move && !guarded:
-			result = holds[o.Src[0]]
-		case is("neg") && !guarded:
-			if result = holds[o.Src[0]]; result.product != nil {
-				result.negated, result.kept = !result.negated, result.kept || result.kind.typ != a.fusible.typ
-			}
-		default:
-			for _, r := range o.Src {
-				holds[r].keep()
-			}
-			if is("mul") && !guarded {
-				result.product = &product{mul: o, kind: a.fusible}
-			}
-		}
-		for _, r := range o.Dst {
-			if guarded {
-				holds[r].keep()
-			}
-			if delete(holds, r); result.product != nil {
-				holds[r] = result
+// sumSearch finds the additions that read a product, one run at a time.
+type sumSearch struct {
+	sums    []sum
+	holds   []term  // by register
+	holders []Reg   // those that have held a product in this run
+	written []int32 // when each register last was
+	now     int32
+}
+
+func (s *sumSearch) term(r Reg) term {
+	if r < 0 {
+		return term{}
+	}
+	return s.holds[r]
+}
+
+func (s *sumSearch) step(o *Op, guarded bool) {
+	var result term
+	opcode := ""
+	a, _ := o.Inst.(*Arith)
+	if s.now++; a != nil && a.fusible.typ != "" {
+		opcode = a.Opcode
+	}
+	switch {
+	case opcode == "add" || opcode == "sub":
+		terms := [2]term{s.term(o.Src[0]), s.term(o.Src[1])}
+		for _, t := range terms {
+			if t.product != nil {
+				t.sums, t.kept = t.sums+1, t.kept || t.kind != a.fusible
+				t.overwritten = slices.ContainsFunc(t.mul.Src, func(r Reg) bool { return r >= 0 && s.written[r] >= t.at })
 			}
 		}
-	})
-	for r, t := range holds {
-		if crosses[r] {
-			t.keep()
+		if terms != [2]term{} {
+			s.sums = append(s.sums, sum{o, terms})
+		}
+	case o.Inst == Move && !guarded:
+		if result = s.term(o.Src[0]); result.product != nil {
+			result.copied = true
+		}
+	case opcode == "neg" && !guarded:
+		if result = s.term(o.Src[0]); result.product != nil {
+			result.negated, result.copied = !result.negated, true
+			result.kept = result.kept || result.kind.typ != a.fusible.typ
+		}
+	default:
+		for _, r := range o.Src {
+			s.term(r).keep()
+		}
+		if opcode == "mul" && !guarded {
+			result.product = &product{mul: o, kind: a.fusible, at: s.now}
 		}
 	}
-	return sums
+	for _, r := range o.Dst {
+		if guarded {
+			s.holds[r].keep()
+		}
+		if s.holds[r], s.written[r] = result, s.now; result.product != nil {
+			s.holders = append(s.holders, r)
+		}
+	}
+}
+
+func (s *sumSearch) endRun(crosses []bool) {
+	for _, r := range s.holders {
+		if crosses[r] {
+			s.holds[r].keep()
+		}
+		s.holds[r] = term{}
+	}
+	s.holders = s.holders[:0]
 }
 
 func (t term) fuses() bool { return t.product != nil && !t.kept }
 
-// fuse rewrites the sums. A product that nothing reads any more is pruned later.
+// fuse rewrites the sums. A product that only dead copies still read is pruned later.
 func (fn *Function) fuse(sums []sum) {
 	for _, s := range sums {
 		// Of two products the one with fewer uses is fused, or else the first.
@@ -200,7 +230,9 @@ func (fn *Function) fuse(sums []sum) {
 			continue
 		}
 		t, o := s.terms[side], s.op
-		if t.factors == nil { // their registers may change before the sum
+		if !t.overwritten {
+			t.factors = t.mul.Src
+		} else if t.factors == nil {
 			t.factors = []Reg{insert(t.mul, Move, t.mul.Src[0]), insert(t.mul, Move, t.mul.Src[1])}
 		}
 		add, src := o.Inst.(*Arith), []Reg{t.factors[0], t.factors[1], o.Src[1-side]}
@@ -217,16 +249,33 @@ func (fn *Function) fuse(sums []sum) {
 		}
 		o.Inst, o.Src = inst(mnemonic+t.kind.typ), src
 	}
-	for i := range fn.Blocks {
-		old, ops := fn.Blocks[i].Ops, []Op(nil)
-		copied := 0
-		for j := range old {
-			if extra := before[&old[j]]; extra != nil {
-				ops, copied = append(append(ops, old[copied:j]...), extra...), j
+	for _, s := range sums {
+		for _, t := range s.terms {
+			if t.fuses() && !t.copied {
+				t.mul.Inst = nil
 			}
 		}
-		if ops != nil {
-			fn.Blocks[i].Ops = slices.Clip(append(ops, old[copied:]...))
+	}
+	for i := 0; i < len(fn.Blocks) && len(sums) > 0; i++ {
+		fn.Blocks[i].Ops = splice(fn.Blocks[i].Ops, before)
+	}
+}
+
+// splice drops the ops that have no Inst, and inserts others, in the room of those if it can.
+func splice(old []Op, before map[*Op][]Op) []Op {
+	ops, inPlace := old[:0], true
+	for j := range old {
+		extra := before[&old[j]]
+		if inPlace && len(ops)+len(extra) > j {
+			ops, inPlace = slices.Grow(slices.Clip(ops), len(old)-j+len(extra)), false
+		}
+		switch ops = append(ops, extra...); {
+		case old[j].Inst == nil:
+		case inPlace && len(ops) == j:
+			ops = ops[:j+1]
+		default:
+			ops = append(ops, old[j])
 		}
 	}
+	return slices.Clip(ops)
 }

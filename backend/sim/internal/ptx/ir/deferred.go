@@ -12,6 +12,7 @@ import (
 type deferral struct {
 	linker  *linker
 	waiting map[*Function]*Symbol
+	spare   *lowerer // that of the last kernel, with its tables
 }
 
 // postpone reports whether a function's body can wait. It cannot if it may use a name that nothing
@@ -40,14 +41,16 @@ func (k *linker) complete(module int) bool {
 
 // deferredFunction lowers a function whose body has not been parsed.
 func (l *lowerer) deferredFunction(decl syntax.Function) {
-	if decl.Body, l.err = decl.Deferred.Parse(); l.err != nil {
-		return
+	if l.dialect == nil {
+		l.dialect = isa.NewChecker(l.linker.modules[l.module])
 	}
-	if l.function(&decl); l.err == nil {
-		alone := *l.linker.modules[l.module]
-		alone.Functions = []*syntax.Function{&decl}
-		l.err = isa.Check(&alone)
-	}
+	l.err = decl.Deferred.Parse(func(body *syntax.Block) error {
+		decl.Body = body
+		if l.function(&decl); l.err != nil {
+			return l.err
+		}
+		return l.dialect.Function(&decl)
+	})
 }
 
 // lower readies a kernel for its plan, and returns why it is invalid, if so.
@@ -57,10 +60,16 @@ func (d *deferral) lower(p *Program, kernel *Function) error {
 		return kernel.invalid
 	}
 	delete(d.waiting, kernel)
-	l := newLowerer(d.linker, s.module)
+	l := d.spare
+	if d.spare = nil; l == nil || l.module != s.module {
+		l = newLowerer(d.linker, s.module)
+	}
 	l.fn = kernel
 	if l.deferredFunction(*s.decl); l.err == nil {
 		p.noteWidened([]*Function{kernel})
+		if l.ops, l.in, l.onReturn = nil, nil, nil; len(d.waiting) > 0 {
+			d.spare = l
+		}
 	}
 	kernel.invalid = l.err
 	return l.err

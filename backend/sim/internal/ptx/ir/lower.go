@@ -2,7 +2,9 @@ package ir
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/isa"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
@@ -13,9 +15,12 @@ type lowerer struct {
 	module int
 	fn     *Function
 	err    error
+	// dialect checks the deferred bodies.
+	dialect *isa.Checker
 
 	names     map[string]*binding
 	ranges    map[string]*binding // declarations such as %r<n>, by prefix
+	recent    [16]*binding        // some of the ranges
 	scope     []*binding          // those of the open scopes, in order
 	singles   int                 // the names among them that start with %
 	depth     int
@@ -54,19 +59,24 @@ func (l *lowerer) unsupported(format string, args ...any) {
 
 // emit appends an op for the current instruction.
 func (l *lowerer) emit(x Inst, dst, src []Reg) *Op {
-	l.ops = append(l.ops, Op{Inst: x, Dst: l.carve(dst), Src: l.carve(src), Line: l.in.Line, Loc: l.in.Loc})
+	l.ops = slices.Grow(l.ops, 1)[:len(l.ops)+1] // which has never been used
+	o := &l.ops[len(l.ops)-1]
+	o.Inst, o.Dst, o.Src, o.Line, o.Loc = x, l.carve(dst), l.carve(src), l.in.Line, l.in.Loc
 	l.spans[l.current].Size++
-	return &l.ops[len(l.ops)-1]
+	return o
 }
 
 func (l *lowerer) carve(regs []Reg) []Reg {
 	const slab = 256
-	if len(l.regs) < len(regs) {
-		l.regs = make([]Reg, max(slab, len(regs)))
+	if cap(l.regs)-len(l.regs) < len(regs) {
+		l.regs = make([]Reg, 0, max(slab, len(regs)))
 	}
-	out := l.regs[:len(regs):len(regs)]
-	l.regs = l.regs[copy(out, regs):]
-	return out
+	start := len(l.regs)
+	l.regs = l.regs[:start+len(regs)]
+	for i, r := range regs {
+		l.regs[start+i] = r
+	}
+	return slices.Clip(l.regs[start:])
 }
 
 func (l *lowerer) newBlock() int32 {

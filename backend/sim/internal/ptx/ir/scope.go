@@ -8,8 +8,17 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
+func (l *lowerer) placeOf(prefix string) int {
+	if prefix == "" { // after an error
+		return 0
+	}
+	return (int(prefix[len(prefix)-1]) + 5*len(prefix)) % len(l.recent)
+}
+
+// tableOf returns the table of a binding that is about to change.
 func (l *lowerer) tableOf(b *binding) (table map[string]*binding, single int) {
 	if b.registers != nil && b.registers.Count > 0 {
+		l.recent[l.placeOf(b.name)] = nil
 		return l.ranges, 0
 	}
 	return l.names, int(bit(strings.HasPrefix(b.name, "%")))
@@ -68,7 +77,11 @@ func (l *lowerer) lookup(name string) (found *binding, index int) {
 	if cut == len(name) {
 		return found, 0
 	}
-	b := l.ranges[name[:cut]]
+	recent := &l.recent[l.placeOf(name[:cut])]
+	if *recent == nil || (*recent).name != name[:cut] {
+		*recent = l.ranges[name[:cut]]
+	}
+	b := *recent
 	for b != nil && index >= b.registers.Count {
 		b = b.shadowed
 	}
@@ -110,7 +123,13 @@ func (l *lowerer) elements(b *binding, index int) (first register, count int) {
 
 // register looks a name up as a scalar register, or one element of a vector.
 func (l *lowerer) register(o *syntax.Operand) (register, bool) {
-	name, suffix, _ := strings.Cut(o.Name, ".")
+	name, suffix := o.Name, ""
+	for i := range len(name) { // which is too short for a call to pay
+		if name[i] == '.' {
+			name, suffix = name[:i], name[i+1:]
+			break
+		}
+	}
 	b, index := l.lookup(name)
 	if o.Kind != syntax.Name || b == nil || b.registers == nil {
 		return register{}, false

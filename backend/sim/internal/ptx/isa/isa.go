@@ -16,9 +16,7 @@ var lastMinor = map[int]int{0: -1, 1: 5, 2: 3, 3: 2, 4: 3, 5: 1, 6: 5, 7: 8, 8: 
 
 // Check returns a *syntax.Error for the first thing in a module that the rules refuse.
 func Check(m *syntax.Module) error {
-	c := &checker{module: m, passed: map[form]classes{}, opaque: map[string]bool{}}
-	c.registers = registers{singles: map[string][]*syntax.Variable{}, ranges: map[string][]*syntax.Variable{}}
-	c.at = level{versionOf(m.Version), m.SM, strings.HasSuffix(m.Target, "a") || strings.HasSuffix(m.Target, "f")}
+	c := NewChecker(m)
 	target := strings.Replace(m.Target, "compute", "sm", 1)
 	if last, ok := lastMinor[m.Version.Major]; ok && m.Version.Minor > last {
 		return m.Errorf("there is no PTX of .version %v", m.Version)
@@ -39,62 +37,87 @@ func Check(m *syntax.Module) error {
 	return c.err
 }
 
-type checker struct {
+// Checker checks the functions of one module, and judges each form of an instruction once.
+type Checker struct {
 	module *syntax.Module
 	at     level
-	passed map[form]classes
+	passed map[string]*spelling // by mnemonic
 	err    error
 
 	opaque    map[string]bool // the names of textures, samplers and surfaces
 	registers registers
 }
 
-// A form is all that the rules can ask of an instruction.
+// NewChecker is for the bodies that were deferred when m passed [Check].
+func NewChecker(m *syntax.Module) *Checker {
+	c := &Checker{module: m, passed: map[string]*spelling{}, opaque: map[string]bool{}}
+	c.registers = registers{singles: map[string][]*syntax.Variable{}, ranges: map[string][]*syntax.Variable{}}
+	c.at = level{versionOf(m.Version), m.SM, strings.HasSuffix(m.Target, "a") || strings.HasSuffix(m.Target, "f")}
+	for _, v := range m.Variables {
+		if v.Type.Kind == syntax.Opaque {
+			c.opaque[v.Name] = true
+		}
+	}
+	return c
+}
+
+// Function is [Check] for one function. After an error c is of no more use.
+func (c *Checker) Function(f *syntax.Function) error {
+	c.function(f)
+	return c.err
+}
+
+// spelling is what is known of a mnemonic.
+type spelling struct {
+	classes
+	last  form // the latest to pass
+	forms map[form]bool
+}
+
+// A form is all that the rules can ask of an instruction's operands.
 type form struct {
-	mnemonic string
 	operands int
 	traits   uint8 // a bit for each of traitNames
 }
 
 var traitNames = [...]string{"#pair", "#sink", "#list", "#whole", "#ragged", "#handle", "#predicate"}
 
-func (c *checker) formOf(in *syntax.Instruction) form {
-	f := form{mnemonic: in.Mnemonic, operands: len(in.Operands)}
+func (c *Checker) formOf(in *syntax.Instruction) form {
+	f := form{operands: len(in.Operands)}
 	if f.operands == 0 {
 		return f
 	}
 	first, last := &in.Operands[0], &in.Operands[f.operands-1]
-	for i, holds := range [len(traitNames)]bool{
-		first.Kind == syntax.Pair,
-		first.Name == "_",
-		first.Kind == syntax.Vector || last.Kind == syntax.Vector,
-		f.operands > 2 && in.Operands[2].Bits == 16,
-		last.Kind == syntax.Integer && last.Bits%32 != 0,
-		c.at.version < 31 && slices.ContainsFunc(in.Operands, c.isHandle), // no later version asks
-		f.operands > 3 && strings.HasPrefix(in.Mnemonic, "cp.") && c.registers.typeOf(in.Operands[3].Name).Kind == syntax.Pred,
-	} {
+	note := func(i int, holds bool) {
 		if holds {
 			f.traits |= 1 << i
 		}
 	}
+	note(0, first.Kind == syntax.Pair)
+	note(1, first.Name == "_")
+	note(2, first.Kind == syntax.Vector || last.Kind == syntax.Vector)
+	note(3, f.operands > 2 && in.Operands[2].Bits == 16)
+	note(4, last.Kind == syntax.Integer && last.Bits%32 != 0)
+	note(5, c.at.version < 31 && slices.ContainsFunc(in.Operands, c.isHandle)) // no later version asks
+	note(6, f.operands > 3 && strings.HasPrefix(in.Mnemonic, "cp.") && c.registers.typeOf(in.Operands[3].Name).Kind == syntax.Pred)
 	return f
 }
 
 // isHandle reports whether an address starts with something other than a texture or a surface by name.
-func (c *checker) isHandle(o syntax.Operand) bool {
+func (c *Checker) isHandle(o syntax.Operand) bool {
 	return o.Kind == syntax.Address && len(o.Elems) > 0 && !c.opaque[o.Elems[0].Name]
 }
 
-func (c *checker) refuse(pos syntax.Pos, what, problem string) {
+func (c *Checker) refuse(pos syntax.Pos, what, problem string) {
 	if problem != "" && c.err == nil {
 		c.err = pos.Errorf("%s %s; the module has .version %v and .target %s", what, problem, c.module.Version, c.module.Target)
 	}
 }
 
 // name checks a target, a directive, a type or a special register.
-func (c *checker) name(pos syntax.Pos, name string) { c.refuse(pos, name, judge(c.at, name, nil, nil)) }
+func (c *Checker) name(pos syntax.Pos, name string) { c.refuse(pos, name, judge(c.at, name, nil, nil)) }
 
-func (c *checker) variable(v *syntax.Variable) {
+func (c *Checker) variable(v *syntax.Variable) {
 	if v.Type.Kind == syntax.Opaque {
 		c.opaque[v.Name] = true
 	}
@@ -106,7 +129,7 @@ func (c *checker) variable(v *syntax.Variable) {
 	}
 }
 
-func (c *checker) function(f *syntax.Function) {
+func (c *Checker) function(f *syntax.Function) {
 	directives := slices.Sorted(maps.Keys(f.Directives))
 	kind := ".func"
 	if f.Entry {
@@ -122,7 +145,7 @@ func (c *checker) function(f *syntax.Function) {
 }
 
 // block checks a scope that starts with some variables.
-func (c *checker) block(b *syntax.Block, scope []*syntax.Variable) {
+func (c *Checker) block(b *syntax.Block, scope []*syntax.Variable) {
 	for _, v := range scope {
 		c.variable(v)
 		c.registers.declare(v)
@@ -144,10 +167,9 @@ func (c *checker) block(b *syntax.Block, scope []*syntax.Variable) {
 	}
 }
 
-func (c *checker) instruction(in *syntax.Instruction) {
-	f := c.formOf(in)
-	want, known := c.passed[f]
-	if !known {
+func (c *Checker) instruction(in *syntax.Instruction) {
+	f, s := c.formOf(in), c.passed[in.Mnemonic]
+	if s == nil || s.last != f && !s.forms[f] {
 		words, operands := strings.Split(in.Mnemonic, "."), []string{"#" + strconv.Itoa(f.operands)}
 		for i, name := range traitNames {
 			if f.traits>>i&1 != 0 {
@@ -155,11 +177,16 @@ func (c *checker) instruction(in *syntax.Instruction) {
 			}
 		}
 		c.refuse(in.Pos, in.Mnemonic, judge(c.at, words[0], words[1:], operands))
-		want = classesOf(words)
-		c.passed[f] = want
+		if s == nil {
+			s = &spelling{classes: classesOf(words), forms: map[form]bool{}}
+			c.passed[in.Mnemonic] = s
+		}
+		s.forms[f] = true
 	}
+	want := s.classes
+	s.last = f
 	for i := range in.Operands {
-		if !want.predicated || i < len(in.Operands)-1 {
+		if want.first != either && (!want.predicated || i < len(in.Operands)-1) {
 			c.operand(in, &in.Operands[i], want.first)
 		}
 		want.first = want.rest

@@ -59,6 +59,39 @@ func classesOf(words []string) classes {
 type registers struct {
 	singles, ranges map[string][]*syntax.Variable // by name or prefix, the innermost last
 	declared        [float + 1]int                // by class
+	// plain counts the singles that start with %. While there are none, recent has the classes of some ranges.
+	plain  int
+	recent [16]rangeClass
+}
+
+type rangeClass struct {
+	prefix string
+	class  class
+}
+
+// count notes that v has come into scope, or with -1 that it has left it.
+func (r *registers) count(v *syntax.Variable, n int) {
+	if r.declared[classOf(v.Type)] += n; v.Count > 0 {
+		clear(r.recent[:])
+	} else if strings.HasPrefix(v.Name, "%") {
+		r.plain += n
+	}
+}
+
+// classOf returns that of typeOf.
+func (r *registers) classOf(name string) class {
+	cut := len(name)
+	for cut > 0 && name[cut-1]-'0' < 10 {
+		cut--
+	}
+	if cut == len(name) || name[0] != '%' || r.plain > 0 {
+		return classOf(r.typeOf(name))
+	}
+	known := &r.recent[(int(name[cut-1])+5*cut)%len(r.recent)]
+	if known.prefix != name[:cut] {
+		*known = rangeClass{name[:cut], classOf(r.typeOf(name))}
+	}
+	return known.class
 }
 
 func (r *registers) tableOf(v *syntax.Variable) map[string][]*syntax.Variable {
@@ -71,13 +104,13 @@ func (r *registers) tableOf(v *syntax.Variable) map[string][]*syntax.Variable {
 func (r *registers) declare(v *syntax.Variable) {
 	table := r.tableOf(v)
 	table[v.Name] = append(table[v.Name], v)
-	r.declared[classOf(v.Type)]++
+	r.count(v, 1)
 }
 
 func (r *registers) forget(v *syntax.Variable) {
 	table := r.tableOf(v)
 	table[v.Name] = table[v.Name][:len(table[v.Name])-1]
-	r.declared[classOf(v.Type)]--
+	r.count(v, -1)
 }
 
 // typeOf returns a register's type, or none if the name is something else or could mean several.
@@ -96,17 +129,15 @@ func (r *registers) typeOf(name string) syntax.Type {
 }
 
 // operand refuses an integer where a float belongs, and the reverse.
-func (c *checker) operand(in *syntax.Instruction, o *syntax.Operand, want class) {
+func (c *Checker) operand(in *syntax.Instruction, o *syntax.Operand, want class) {
 	var have class
 	switch {
-	case want == either:
-		return
 	case o.Kind == syntax.Integer:
 		have = integer
 	case o.Kind == syntax.Float32 || o.Kind == syntax.Float64:
 		have = float
 	case o.Kind == syntax.Name && c.registers.declared[integer+float-want] > 0:
-		have = classOf(c.registers.typeOf(o.Name))
+		have = c.registers.classOf(o.Name)
 	}
 	if have != either && have != want && c.err == nil {
 		c.err = o.Errorf("%s needs %s here, not %s", in.Mnemonic, classNames[want], classNames[have])

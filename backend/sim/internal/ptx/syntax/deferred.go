@@ -8,17 +8,36 @@ type Deferred struct {
 	start  lexer // at its opening brace
 }
 
-// Parse reads the body. The error is an *Error. The bodies of one module must not be parsed concurrently.
-func (d *Deferred) Parse() (*Block, error) {
+// Parse reads the body and lends it to use, which must keep no instruction or operand. The error is
+// that of use, or an *Error. The bodies of one module must not be parsed concurrently.
+func (d *Deferred) Parse(use func(*Block) error) error {
 	p := d.parser
 	p.lexer, p.loc = d.start, Loc{}
+	p.slabs = spareSlabs.Get().(*slabs)
+	defer func() {
+		p.slabs.rewind()
+		spareSlabs.Put(p.slabs)
+		p.slabs = nil
+	}()
 	body := p.block()
-	p.instructions, p.operands = nil, nil // so that the slabs die with the body
-	return body, p.err
+	if p.err != nil {
+		return p.err
+	}
+	return use(body)
 }
 
 // notable marks the bytes at which skipBody must look closer.
 var notable = [256]bool{'{': true, '}': true, '/': true, '"': true, '#': true, '.': true}
+
+// nextNotable passes over the dots within words.
+func nextNotable(src string, from int) int {
+	for i, c := range []byte(src[from:]) {
+		if notable[c] && (c != '.' || !isWord(src[from+i-1])) {
+			return from + i
+		}
+	}
+	return len(src)
+}
 
 // skipBody passes the block that starts at the current token. It returns nil and passes nothing if the
 // block has no end, or may declare what the whole module must know of.
@@ -27,14 +46,11 @@ func (p *parser) skipBody() *Deferred {
 		return nil
 	}
 	src, depth := p.src, 1
-	for i := p.off; i < len(src); i++ {
-		if !notable[src[i]] {
-			continue
-		}
+	for i := nextNotable(src, p.off); i < len(src); i = nextNotable(src, i+1) {
 		until := ""
 		switch rest := src[i:]; src[i] {
 		case '.':
-			if !isWord(src[i-1]) && (strings.HasPrefix(rest, ".global") || strings.HasPrefix(rest, ".const") || strings.HasPrefix(rest, ".file")) {
+			if strings.HasPrefix(rest, ".global") || strings.HasPrefix(rest, ".const") || strings.HasPrefix(rest, ".file") {
 				return nil
 			}
 		case '{':

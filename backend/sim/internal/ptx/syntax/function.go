@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -80,46 +81,47 @@ func (p *parser) block() *Block {
 	if p.depth == 1 {
 		p.beginLines(b)
 	}
-	for p.until("}") {
+	start := len(p.statements)
+	for p.tok.kind == tokWord || p.until("}") {
 		switch {
 		case p.tok.kind == tokWord, p.tok.text == "@":
-			b.Statements = append(b.Statements, p.labelOrInstruction())
+			p.statements = append(p.statements, p.labelOrInstruction())
 		case p.tok.text == "{":
-			b.Statements = append(b.Statements, p.block())
+			inner := p.block()
+			p.statements = append(p.statements, inner)
 		case p.accept(";"), p.annotation():
 		case p.tok.kind == tokDirective:
 			for _, v := range p.variables(Internal) {
-				b.Statements = append(b.Statements, v)
+				p.statements = append(p.statements, v)
 			}
 		default:
 			p.unexpected("an instruction or a declaration")
 		}
 	}
+	b.Statements = append(b.Statements, p.statements[start:]...)
+	p.statements = slices.Delete(p.statements, start, len(p.statements))
 	return b
 }
 
 func (p *parser) labelOrInstruction() Statement {
 	var guard *Operand
 	if p.accept("@") {
-		guard = &p.newOperands(1)[0]
-		guard.Pos = p.tok.Pos
+		guard = &p.operands.carve(1)[0]
+		*guard = Operand{Pos: p.tok.Pos}
 		guard.Not = p.accept("!")
 		guard.Name = p.name()
 	}
 	pos := p.tok.Pos
 	word := p.take(tokWord, "an instruction")
-	if guard == nil && p.accept(":") {
+	if guard == nil && p.tok.kind == tokPunct && p.accept(":") {
 		return p.labelled(pos, word)
 	}
 	if p.tok.kind == tokDirective {
 		word = p.spacedModifiers(word)
 	}
-	if len(p.instructions) == 0 {
-		p.instructions = make([]Instruction, slabSize)
-	}
-	in := &p.instructions[0]
-	p.instructions = p.instructions[1:]
-	*in = Instruction{Pos: pos, Loc: p.loc, Inlined: p.frame, Guard: guard, Mnemonic: word, Operands: p.operandList(";")}
+	in := &p.instructions.carve(1)[0]
+	in.Pos, in.Loc, in.Inlined, in.Guard, in.Mnemonic = pos, p.loc, p.frame, guard, word
+	in.Operands = p.operandList(";")
 	return in
 }
 

@@ -64,11 +64,23 @@ func (l *lexer) at(i int) byte {
 
 func isDigit(c byte) bool  { return c-'0' < 10 }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
-func isWord(c byte) bool   { return isLetter(c) || isDigit(c) || c == '_' || c == '$' }
+func isWord(c byte) bool   { return wordBytes[c] }
+
+var wordBytes = func() (is [256]bool) {
+	for c := range is {
+		is[c] = isLetter(byte(c)) || isDigit(byte(c)) || c == '_' || c == '$'
+	}
+	return is
+}()
 
 // next moves to the following token.
 func (l *lexer) next() {
-	l.skipBlanks()
+	for l.off < len(l.src) && l.src[l.off] == ' ' {
+		l.off++
+	}
+	if c := l.at(l.off); c < ' ' || c == '/' || c == '#' {
+		l.skipBlanks()
+	}
 	pos, start := l.pos(), l.off
 	if start >= len(l.src) {
 		l.tok = token{Pos: pos}
@@ -101,9 +113,9 @@ func (l *lexer) next() {
 
 // scanWord passes one leading byte and the word after it, such as shared::cta.
 func (l *lexer) scanWord() {
-	i := l.off + 1
+	src, i := l.src, l.off+1
 	for {
-		for i < len(l.src) && isWord(l.src[i]) {
+		for i < len(src) && isWord(src[i]) {
 			i++
 		}
 		if l.at(i) != ':' || l.at(i+1) != ':' {
@@ -115,11 +127,11 @@ func (l *lexer) scanWord() {
 }
 
 func (l *lexer) scanNumber() {
-	decimal := l.src[l.off] != '0' || !strings.ContainsRune("xfdb", rune(l.at(l.off+1)|0x20))
-	for l.off++; ; l.off++ {
-		c := l.at(l.off)
-		exponentSign := decimal && (c == '+' || c == '-') && l.src[l.off-1]|0x20 == 'e'
-		if !isWord(c) && c != '.' && !exponentSign {
+	base := l.at(l.off+1) | 0x20
+	decimal := l.src[l.off] != '0' || base != 'x' && base != 'f' && base != 'd' && base != 'b'
+	for i := l.off + 1; ; i++ {
+		if c := l.at(i); !isWord(c) && c != '.' && (!decimal || c != '+' && c != '-' || l.src[i-1]|0x20 != 'e') {
+			l.off = i
 			return
 		}
 	}

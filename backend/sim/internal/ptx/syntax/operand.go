@@ -6,36 +6,34 @@ import (
 	"strings"
 )
 
-const slabSize = 128
-
-func (p *parser) newOperands(n int) []Operand {
-	if len(p.operands) < n {
-		p.operands = make([]Operand, max(n, slabSize))
-	}
-	out := p.operands[:n:n]
-	p.operands = p.operands[n:]
-	return out
-}
-
 // operandList reads operands separated by commas, and the token that ends them.
 func (p *parser) operandList(closer string) []Operand {
-	if p.accept(closer) {
+	if p.tok.kind == tokPunct && p.accept(closer) {
 		return nil
 	}
 	p.enter()
 	start := len(p.pending)
-	for more := true; more; more = p.accept(",") {
-		if next := p.at(p.off); p.tok.kind == tokWord && (next == ',' || next == ';') && p.tok.text != "WARP_SZ" {
-			p.pending = append(p.pending, Operand{Pos: p.tok.Pos, Name: p.tok.text}) // by far the commonest
-			p.next()
+	for more := true; more; {
+		next := p.at(p.off)
+		if next != ',' && next != ';' || p.tok.kind != tokNumber && (p.tok.kind != tokWord || p.tok.text == "WARP_SZ") {
+			o := p.operand()
+			p.pending, more = append(p.pending, o), p.accept(",")
 			continue
 		}
-		o := p.operand()
-		p.pending = append(p.pending, o)
+		// A name or a number alone is by far the commonest.
+		if p.tok.kind == tokWord {
+			p.pending = append(p.pending, Operand{Pos: p.tok.Pos, Name: p.tok.text})
+		} else {
+			p.pending = append(p.pending, p.numberOf(p.tok))
+		}
+		if more = next == ',' && p.err == nil; more {
+			p.off++
+		}
+		p.next()
 	}
 	p.leave()
 	p.expect(closer)
-	out := p.newOperands(len(p.pending) - start)
+	out := p.operands.carve(len(p.pending) - start)
 	copy(out, p.pending[start:])
 	p.pending = p.pending[:start]
 	return out
@@ -61,7 +59,7 @@ func (p *parser) operand() Operand {
 		}
 	}
 	if p.accept("|") {
-		pair := p.newOperands(2)
+		pair := p.operands.carve(2)
 		pair[0], pair[1] = o, p.unary()
 		return Operand{Pos: o.Pos, Kind: Pair, Elems: pair}
 	}
@@ -88,9 +86,13 @@ func (o *Operand) Float() float64 {
 }
 
 func (p *parser) number() Operand {
-	o := Operand{Pos: p.tok.Pos, Kind: Integer}
 	tok := p.tok
-	text := p.take(tokNumber, "a number")
+	tok.text = p.take(tokNumber, "a number")
+	return p.numberOf(tok)
+}
+
+func (p *parser) numberOf(tok token) Operand {
+	o, text := Operand{Pos: tok.Pos, Kind: Integer}, tok.text
 	var prefix byte
 	if len(text) > 2 && text[0] == '0' {
 		prefix = text[1] | 0x20

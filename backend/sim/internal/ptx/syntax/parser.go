@@ -23,6 +23,7 @@ func parse(src []byte, defers bool) (*Module, error) {
 		lexer:  lexer{src: string(src), line: 1},
 		module: &Module{AddressSize: 64, Files: make(map[int32]string)},
 		defers: defers,
+		slabs:  new(slabs),
 	}
 	p.next()
 	p.header()
@@ -44,10 +45,8 @@ type parser struct {
 	inlining
 	expanded int // the variables in memory that ranges have declared
 
-	// Instructions and operands are carved from slabs: there are very many.
-	instructions []Instruction
-	operands     []Operand
-	pending      []Operand // the operand lists still being read, innermost last
+	*slabs
+	pending []Operand // the operand lists still being read, innermost last
 }
 
 func (p *parser) unexpected(want string) {
