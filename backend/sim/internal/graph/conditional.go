@@ -58,7 +58,7 @@ func (g *Graph[A]) CheckConditional(p cu.ConditionalNode, c *command.Condition, 
 // SetBodies gives a new conditional node its graphs, which are empty.
 func (n *Node[A]) SetBodies(bodies []*Graph[A]) {
 	n.Bodies, n.steering = bodies, n.In.findCondition(n.Action.Plain().Condition)
-	n.steering.taken = true
+	n.steering.taken, n.In.nests = true, true
 	for _, body := range bodies {
 		body.Parent, body.IsBody = n.In, true
 	}
@@ -93,6 +93,9 @@ func (g *Graph[A]) Conditional() bool {
 
 // checkBodies returns why g cannot be instantiated, if so. steer is the condition of the nearest node around it, or nil.
 func (g *Graph[A]) checkBodies(steer *command.Condition) error {
+	if steer == nil && !g.nests {
+		return nil
+	}
 	for _, n := range g.List() {
 		a, within := n.Action.Plain(), steer
 		if steer != nil {
@@ -139,6 +142,9 @@ func (g *Graph[A]) CheckTaken() error {
 	if first != nil {
 		return &cu.Error{Code: cu.ErrInvalidValue, Cause: simext.ErrUnusedCondition, Detail: fmt.Sprintf("%v of %v steers no conditional node", first, g)}
 	}
+	if !g.nests {
+		return nil
+	}
 	for _, n := range g.List() {
 		for _, inner := range n.inner() {
 			if err := inner.CheckTaken(); err != nil {
@@ -152,7 +158,7 @@ func (g *Graph[A]) CheckTaken() error {
 // Conditions returns those that the nodes of p read, at any depth.
 func (p *Plan[A]) Conditions() (all []*command.Condition) {
 	p.Each(func(p *Plan[A]) {
-		for i := range p.Steps {
+		for _, i := range p.nesting {
 			if c := p.Steps[i].Action.Plain().Condition; c != nil {
 				all = append(all, c)
 			}
@@ -163,13 +169,13 @@ func (p *Plan[A]) Conditions() (all []*command.Condition) {
 
 // Snapshot returns a copy that no update changes, for work that a launch submits later.
 func (p *Plan[A]) Snapshot() *Plan[A] {
-	c := &Plan[A]{Steps: slices.Clone(p.Steps)}
+	c := &Plan[A]{Steps: slices.Clone(p.Steps), nesting: p.nesting}
 	for _, s := range p.Order {
 		c.Order = append(c.Order, &c.Steps[s.Index])
 	}
-	for i := range c.Steps { // of other steps only the index is read, which never changes
+	for _, i := range c.nesting { // of other steps only the index is read, which never changes
 		s := &c.Steps[i]
-		if s.Bodies = Snapshots(s.Bodies); s.Child != nil {
+		if s.Rare = (&Rare[A]{s.Child, Snapshots(s.Bodies), s.Triggers}); s.Child != nil {
 			s.Child = s.Child.Snapshot()
 		}
 	}

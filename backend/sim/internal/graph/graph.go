@@ -25,6 +25,8 @@ type Graph[A Payload] struct {
 	// Parent has this graph in a child node or, if IsBody is set, in a conditional one.
 	Parent *Graph[A]
 	IsBody bool
+	// nests says that it has been a Parent.
+	nests bool
 	// Objects counts its references to each user object.
 	Objects map[simext.UserObject]int
 	// nodes is in the order of their making. Read it through List.
@@ -143,7 +145,7 @@ func (n *Node[A]) SetChild(child *Graph[A]) (old *Graph[A]) {
 		n.In.Grow(-old.size)
 	}
 	if n.Child = child; child != nil {
-		child.Parent = n.In
+		child.Parent, n.In.nests = n.In, true
 		n.In.Grow(child.size)
 	}
 	return old

@@ -16,6 +16,8 @@ type Plan[A Payload] struct {
 	Steps   []Step[A]
 	Order   []*Step[A]
 	Objects []simext.UserObject
+	// nesting has the indexes of the steps with plans within them.
+	nesting []int
 }
 
 // Step is a node of a plan.
@@ -23,17 +25,23 @@ type Step[A Payload] struct {
 	// Node is the one that it was made from, and Named the one of the last update.
 	Node, Named *Node[A]
 	Action      A
-	Child       *Plan[A]
-	Bodies      []*Plan[A]
-	Index       int
 	Deps        []*Step[A]
-	// Triggers is those of Deps whose trigger is enough for it to start.
-	Triggers []*Step[A]
+	// Rare is never nil. Steps that have nothing in it share one.
+	*Rare[A]
 	// Prior is the dependency whose queue it goes on in, or nil.
 	Prior *Step[A]
+	Index int32
 	// Followed says that it has a dependent, and continued that one goes on in its queue.
 	Followed, continued bool
 	Disabled            bool
+}
+
+// Rare is what few steps have.
+type Rare[A Payload] struct {
+	Child  *Plan[A]
+	Bodies []*Plan[A]
+	// Triggers is those of Deps whose trigger is enough for the step to start.
+	Triggers []*Step[A]
 }
 
 // NewPlan retains no user object.
@@ -49,42 +57,61 @@ func newPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
 	p := &Plan[A]{Steps: make([]Step[A], len(nodes)), Objects: slices.Collect(maps.Keys(g.Objects))}
 	edges := 0
 	for i, n := range nodes {
-		p.Steps[i], n.index = Step[A]{Node: n, Named: n, Action: n.Action, Index: i}, i
-		edges += len(n.Deps)
+		n.index, edges = i, edges+len(n.Deps)
 	}
-	deps := make([]*Step[A], edges)
+	room, none, sorted := make([]*Step[A], len(nodes)+edges), new(Rare[A]), true
+	p.Order, room = room[:len(nodes):len(nodes)], room[len(nodes):]
 	for i, n := range nodes {
 		s := &p.Steps[i]
-		s.Deps, deps = deps[:len(n.Deps)], deps[len(n.Deps):]
+		s.Node, s.Named, s.Action, s.Rare, s.Index, p.Order[i] = n, n, n.Action, none, int32(i), s
+		s.Deps, room = room[:len(n.Deps)], room[len(n.Deps):]
 		for j, dep := range n.Deps {
 			d := &p.Steps[dep.index]
-			if s.Deps[j], d.Followed = d, true; s.Prior == nil && !d.continued {
+			if s.Deps[j], d.Followed, sorted = d, true, sorted && dep.index < i; s.Prior == nil && !d.continued {
 				s.Prior, d.continued = d, true
 			}
-			if n.Data[dep].Port == simext.PortTrigger {
-				s.Triggers = append(s.Triggers, d)
-			}
 		}
-		for _, inner := range n.inner() {
-			plan, err := newPlan(inner)
-			switch {
-			case err != nil:
+		if n.Data != nil || n.Child != nil || n.Bodies != nil {
+			if err := p.addRare(s); err != nil {
 				return nil, err
-			case inner.IsBody:
-				s.Bodies = append(s.Bodies, plan)
-			default:
-				s.Child = plan
 			}
 		}
 	}
+	if sorted {
+		return p, nil
+	}
 	return p, p.sort()
+}
+
+func (p *Plan[A]) addRare(s *Step[A]) error {
+	s.Rare = new(Rare[A])
+	for j, dep := range s.Node.Deps {
+		if s.Node.Data[dep].Port == simext.PortTrigger {
+			s.Triggers = append(s.Triggers, s.Deps[j])
+		}
+	}
+	for _, inner := range s.Node.inner() {
+		plan, err := newPlan(inner)
+		switch {
+		case err != nil:
+			return err
+		case inner.IsBody:
+			s.Bodies = append(s.Bodies, plan)
+		default:
+			s.Child = plan
+		}
+	}
+	if s.Child != nil || s.Bodies != nil {
+		p.nesting = append(p.nesting, int(s.Index))
+	}
+	return nil
 }
 
 // sort keeps the order in which the nodes were made, as far as the edges allow.
 func (p *Plan[A]) sort() error {
 	const onPath, sorted = 1, 2
 	state, next := make([]uint8, len(p.Steps)), make([]int, len(p.Steps))
-	p.Order = make([]*Step[A], 0, len(p.Steps))
+	p.Order = p.Order[:0]
 	var path []*Step[A]
 	for i := range p.Steps {
 		if state[i] != sorted {
@@ -125,7 +152,7 @@ func cycleError[A Payload](cycle []*Step[A]) error {
 // Each calls f for p and for every plan within it.
 func (p *Plan[A]) Each(f func(*Plan[A])) {
 	f(p)
-	for i := range p.Steps {
+	for _, i := range p.nesting {
 		if child := p.Steps[i].Child; child != nil {
 			child.Each(f)
 		}
