@@ -177,12 +177,12 @@ func (c *Clock) holds(s epoch) bool {
 // Join orders c after other.
 func (c *Clock) Join(other *Clock) {
 	c.After(other.host)
-	c.rest = merge(c.rest, other.rest, c.host)
+	c.rest = merge(c.rest, other.rest, c, other, c.host)
 	switch s := other.own; {
 	case c.own.slot == nil || c.own.slot == s.slot && c.own.tick < s.tick:
 		c.own = s
 	case !c.holds(s):
-		c.rest = merge(c.rest, leaf(s), c.host)
+		c.rest = merge(c.rest, leaf(s), nil, nil, c.host)
 	}
 }
 
@@ -201,7 +201,7 @@ func (h *Host) Advance(c *Clock) {
 	l := c.own.slot
 	if !c.own.isTip() {
 		if l != nil && !l.seenBy(c.own.tick, c.host) {
-			c.rest = merge(c.rest, leaf(c.own), c.host)
+			c.rest = merge(c.rest, leaf(c.own), nil, nil, c.host)
 		}
 		if l = c.rest.openLane(); l == nil {
 			h.slots++
@@ -209,7 +209,9 @@ func (h *Host) Advance(c *Clock) {
 		}
 	}
 	l.tip++
-	c.own = epoch{l, l.tip}
+	if c.own = (epoch{l, l.tip}); c.rest != nil {
+		c.rest.vouch(c.own)
+	}
 }
 
 // See orders all that the host does from now on after c.

@@ -5,7 +5,8 @@ import "math/bits"
 // node is a Patricia tree of epochs, keyed by slot. Its epochs never change, so
 // clocks share nodes, and a merge costs only what two trees do not share.
 type node struct {
-	epoch              // of a leaf
+	// epoch is a leaf's. For a branch it is none, or one that follows all of it.
+	epoch
 	prefix, bit uint64 // a branch's keys agree above bit; a leaf's bit is 0
 	left, right *node
 
@@ -39,32 +40,50 @@ func (n *node) unseen(host Time) *node {
 	return n
 }
 
-// merge returns the later epoch of each slot. Among equals it takes b's nodes, so
-// that two clocks that keep meeting come to share them.
-func merge(a, b *node, host Time) *node {
+// leastVouched is the bit of the smallest branch that is quicker to look up than to merge.
+const leastVouched = 8
+
+// vouch gives e, which follows all of n, to the branches that have no epoch.
+func (n *node) vouch(e epoch) {
+	if n != nil && n.bit >= leastVouched && n.slot == nil {
+		n.epoch = e
+		n.left.vouch(e)
+		n.right.vouch(e)
+	}
+}
+
+// includes reports whether c, which may be nil, is known to hold all of a branch.
+func (c *Clock) includes(n *node) bool {
+	return c != nil && n.slot != nil && (n.slot == c.own.slot && n.tick <= c.own.tick || n.tick <= c.rest.tickOf(n.slot))
+}
+
+// merge returns the later epoch of each slot. Among equals it takes b's nodes, so that two clocks
+// that keep meeting come to share them. ofA and ofB, which may be nil, are the clocks that the
+// trees are from: what one of those holds anyway may be left out.
+func merge(a, b *node, ofA, ofB *Clock, host Time) *node {
 	switch a, b = a.unseen(host), b.unseen(host); {
 	case a == nil || a == b:
 		return b
 	case b == nil:
 		return a
 	case a.bit == b.bit && a.prefix == b.prefix:
-		if a.bit == 0 && a.tick > b.tick {
-			return a
-		} else if a.bit == 0 {
+		if a.bit == 0 && a.tick <= b.tick || a.bit != 0 && ofB.includes(a) {
 			return b
+		} else if a.bit == 0 || ofA.includes(b) {
+			return a
 		}
-		left, right := merge(a.left, b.left, host), merge(a.right, b.right, host)
+		left, right := merge(a.left, b.left, ofA, ofB, host), merge(a.right, b.right, ofA, ofB, host)
 		if left == b.left && right == b.right {
 			return b
 		}
 		return a.with(left, right)
 	case a.bit > b.bit && a.covers(b.prefix):
 		if b.prefix&a.bit == 0 {
-			return a.with(merge(a.left, b, host), a.right.unseen(host))
+			return a.with(merge(a.left, b, ofA, ofB, host), a.right.unseen(host))
 		}
-		return a.with(a.left.unseen(host), merge(a.right, b, host))
+		return a.with(a.left.unseen(host), merge(a.right, b, ofA, ofB, host))
 	case b.bit > a.bit && b.covers(a.prefix):
-		return merge(b, a, host)
+		return merge(b, a, ofB, ofA, host)
 	}
 	bit := uint64(1) << (bits.Len64(a.prefix^b.prefix) - 1)
 	if a.prefix&bit != 0 {
@@ -115,7 +134,7 @@ func (n *node) openLane() *slot {
 	if n == nil || n.spent {
 		return nil
 	}
-	if n.isTip() {
+	if n.bit == 0 && n.isTip() {
 		return n.slot
 	}
 	l := n.left.openLane()
