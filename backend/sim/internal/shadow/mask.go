@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -64,15 +65,26 @@ func (m *mask) index(j int) int {
 // within returns which of m.words overlap [lo, hi).
 func (m *mask) within(lo, hi int) (from, to int) { return m.rank(lo >> 6), m.rank((hi + 63) >> 6) }
 
-// sketch returns a bit for the index, modulo 64, of each word that may have a byte in [lo, hi).
-func (m *mask) sketch(lo, hi int) (bits uint64) {
+// sketch tells most scattered masks apart. Of the offset of each byte, fine has a bit for
+// bits 3 to 7, and coarse one for the five above them.
+type sketch struct{ fine, coarse uint32 }
+
+func (s sketch) meets(other sketch) bool { return s.fine&other.fine != 0 && s.coarse&other.coarse != 0 }
+
+// sketch covers the bytes in [lo, hi), and maybe more.
+func (m *mask) sketch(lo, hi int) (s sketch) {
 	if !m.sparse() {
-		return ^uint64(0)
+		return sketch{math.MaxUint32, math.MaxUint32}
 	}
 	for j, end := m.within(lo, hi); j < end; j++ {
-		bits |= 1 << (m.index(j) & 63)
+		i, w := m.index(j), m.words[j]
+		w |= w >> 4
+		w |= w >> 2
+		w |= w >> 1
+		octets := w & 0x0101010101010101 * 0x0102040810204080 >> 56 // a bit for each byte of w that was not 0
+		s.fine, s.coarse = s.fine|uint32(octets)<<(i&3*8), s.coarse|1<<(i>>2&31)
 	}
-	return bits
+	return s
 }
 
 // packed returns the part of m that overlaps [lo, hi), in memory that follows its size.

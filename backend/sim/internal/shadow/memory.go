@@ -29,8 +29,8 @@ type Conflict[W comparable] struct {
 type entry[W comparable] struct {
 	Access[W]
 	mask *mask
-	// sketch is the mask's. It tells most scattered accesses apart without a look at that.
-	sketch uint64
+	// sketch is the mask's, and mostly saves a look at that.
+	sketch sketch
 }
 
 // segment is a range whose bytes have the same list of accesses.
@@ -182,15 +182,18 @@ func (m *Memory[W]) around(at, lo, hi int) (s *segment[W]) {
 
 // record needs some of the bytes to lie in s.
 func (s *segment[W]) record(found []Conflict[W], a *Access[W], bytes *mask) []Conflict[W] {
-	kept, sketch := s.entries[:0], bytes.sketch(s.lo, s.hi)
-	for _, old := range s.entries {
-		follows, near := a.Clock.Follows(&old.Clock), old.sketch&sketch != 0
+	kept, sketch := 0, bytes.sketch(s.lo, s.hi)
+	// Entries that are far from the bytes can only be dropped, which may wait until room is short.
+	full := len(s.entries) >= min(cap(s.entries), maxEntries)
+	for i := range s.entries {
+		old := &s.entries[i]
+		left, near := true, old.sketch.meets(sketch)
+		follows := (near || full) && a.Clock.Follows(&old.Clock)
 		if near && (!follows && a.Kind.Races(old.Kind) || old.Kind == Free && a.Kind != Alloc) {
 			if lo, hi := common(old.mask, bytes, s.lo, s.hi); lo < hi {
 				found = addConflict(found, Conflict[W]{old.Who, old.Kind, lo, hi, follows})
 			}
 		}
-		left := true
 		switch hidden := near && a.Kind.hides(old.Kind); {
 		case !follows:
 		case hidden && bytes == nil, old.settled():
@@ -198,13 +201,17 @@ func (s *segment[W]) record(found []Conflict[W], a *Access[W], bytes *mask) []Co
 		case hidden:
 			old.mask, left = old.mask.without(bytes, s.lo, s.hi)
 		}
+		if left && kept < i {
+			s.entries[kept] = *old
+		}
 		if left {
-			kept = append(kept, old)
+			kept++
 		}
 	}
-	clear(s.entries[len(kept):])
-	kept = append(kept, entry[W]{*a, bytes, sketch})
-	s.entries = kept
+	if kept < len(s.entries) {
+		clear(s.entries[kept+1:])
+	}
+	s.entries = append(s.entries[:kept], entry[W]{*a, bytes, sketch})
 	return found
 }
 
