@@ -52,6 +52,7 @@ type state struct {
 	// races counts those on the region.
 	races  uint64
 	stores storeLog
+	lines  hostLines
 	// looks is by offset.
 	looks map[int]*look
 	// disputes is where the threads of a kernel have stored different values in no order, by offset.
@@ -92,6 +93,8 @@ func (c *Checker) submitted(b *effect.Batch) {
 			word := stateOf(e.Region).Word(e.Offset, e.Width)
 			noticeHostStores(e)
 			word.Expect()
+		case e.Kind == effect.ThreadAccess:
+			stateOf(e.Region).lines.watch(&e.Span, c.Host.Now())
 		case e.Region.Host && (e.Kind == effect.Read || e.Kind == effect.Write):
 			c.takeFingerprint(b.Actor, e)
 		}
@@ -110,6 +113,9 @@ func (c *Checker) starting(b *effect.Batch) {
 		case e.Kind == effect.Wait:
 			c.checkWait(b.Actor, e)
 		case e.Region.Watched() && e.Stores():
+			if e.Region.Host {
+				stateOf(e.Region).lines.notice(e.Region, e.Offset, e.End(), c.Host.Now())
+			}
 			if noticeHostStores(e); e.Kind == effect.Write && b.Withheld == nil {
 				noteStore(e) // a large transfer is done only much later
 			}

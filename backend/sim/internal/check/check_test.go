@@ -321,7 +321,7 @@ func TestTheHostFollowsOnlyFlagsInItsMemory(t *testing.T) {
 		"a copy of a word":          {effect.Write, 0, 4, 1, true, true},
 		"a copy of a zero":          {effect.Write, 0, 8, 0, true, true},
 		"a longer copy":             {effect.Write, 0, 16, 1, true, false},
-		"a store of a word":         {effect.ThreadAccess, effect.Store, 8, 1, true, true},
+		"a routine's scalar result": {effect.ThreadAccess, effect.Store, 8, 1, true, false},
 		"a kernel's output":         {effect.ThreadAccess, effect.Store, 12, 1, true, false},
 		"many atomics":              {effect.ThreadAccess, effect.Reduce, 256, 1, true, true},
 	} {
@@ -341,7 +341,7 @@ func TestOnlyAReadOfAFlagFollowsTheHost(t *testing.T) {
 		bytes             int
 		spun, host, order bool
 	}{
-		"a load of a word":              {effect.Load, 8, false, true, true},
+		"a load of a word":              {effect.Load, 8, false, true, false},
 		"input":                         {effect.Load, 12, false, true, false},
 		"loads of a kernel that polls":  {effect.Load, 256, true, true, true},
 		"strong loads":                  {effect.StrongLoad, 256, false, true, true},

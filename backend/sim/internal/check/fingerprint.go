@@ -164,13 +164,15 @@ func (l *storeLog) since(count uint64, lo, hi int) bool {
 
 // noteStore logs e, if it stores to host memory.
 func noteStore(e *effect.Effect) {
-	switch r := e.Region; {
-	case !r.Watched() || !r.Host || !e.Stores() && e.Kind != effect.Alloc:
-	case e.Set == nil:
-		stateOf(r).stores.add(e.Offset, e.End())
-	default:
-		for lo, hi := range e.Set.Bounds() {
-			stateOf(r).stores.add(lo, hi)
-		}
+	if r := e.Region; !r.Watched() || !r.Host || !e.Stores() && e.Kind != effect.Alloc {
+		return
+	}
+	s := stateOf(e.Region)
+	if s.lines.explain(e); e.Set == nil {
+		s.stores.add(e.Offset, e.End())
+		return
+	}
+	for lo, hi := range e.Set.Bounds() {
+		s.stores.add(lo, hi)
 	}
 }

@@ -1,8 +1,6 @@
 package check
 
 import (
-	"slices"
-
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
@@ -55,25 +53,22 @@ func storedWord(b *effect.Batch, e *effect.Effect) uint64 {
 	return e.Region.Block.Load(e.Offset, e.Width)
 }
 
-// mayBeFlag reports whether code's plain access to host memory may be to a flag: it is of one word, or
-// has a system fence before it. The rest is data, and orders nothing.
-func mayBeFlag(b *effect.Batch, e *effect.Effect) bool {
-	if e.Set != nil {
-		return b.Fence == effect.SystemFence || e.Set.IsWord()
+// overlaps reports whether e, which has a set, shares bytes with an effect of the batch that is wanted.
+func overlaps(b *effect.Batch, e *effect.Effect, wanted func(*effect.Batch, *effect.Effect) bool) bool {
+	for i := range b.Effects {
+		if other := &b.Effects[i]; other.Region == e.Region && other.Set != nil && wanted(b, other) {
+			if lo, hi := e.Set.Common(other.Set); lo < hi {
+				return true
+			}
+		}
 	}
-	return b.Fence == effect.SystemFence || e.Kind == effect.ThreadAccess && e.Offset/8 == (e.End()-1)/8
+	return false
 }
 
 // isData reports whether e is plain stores of a kernel, which only a fence orders before its flags.
 // Bytes that it also stores to strongly are left out: a flag follows its own earlier values.
 func isData(b *effect.Batch, e *effect.Effect) bool {
-	return e.Set != nil && e.Access == effect.Store && !isFlag(b, e) && !slices.ContainsFunc(b.Effects, func(other effect.Effect) bool {
-		if other.Region != e.Region || !isFlag(b, &other) {
-			return false
-		}
-		lo, hi := e.Set.Common(other.Set)
-		return lo < hi
-	})
+	return e.Set != nil && e.Access == effect.Store && !isFlag(b, e) && !overlaps(b, e, isFlag)
 }
 
 // isFlag reports whether e is stores of a kernel that release.
@@ -95,12 +90,8 @@ func raisesUnfenced(b *effect.Batch) bool {
 
 // startsAnAtomic reports whether e only fetches words for atomics on some of their bytes. Like those, it follows no plain store.
 func startsAnAtomic(b *effect.Batch, e *effect.Effect) bool {
-	return e.Access == effect.Glance && slices.ContainsFunc(b.Effects, func(other effect.Effect) bool {
-		if other.Region != e.Region || other.Set == nil || other.Access == effect.Store || !other.Stores() {
-			return false
-		}
-		lo, hi := e.Set.Common(other.Set)
-		return lo < hi
+	return e.Access == effect.Glance && overlaps(b, e, func(_ *effect.Batch, other *effect.Effect) bool {
+		return other.Access != effect.Store && other.Stores()
 	})
 }
 
@@ -119,7 +110,7 @@ func (c *Checker) acquire(b *effect.Batch, e *effect.Effect) {
 		} else if isWord(e) {
 			acquireFrom(a, e, shadow.Signals)
 		}
-		if !b.Spun {
+		if !b.StandIn {
 			return
 		}
 	case e.Kind != effect.ThreadAccess:
@@ -128,15 +119,11 @@ func (c *Checker) acquire(b *effect.Batch, e *effect.Effect) {
 		acquireFrom(a, e, shadow.Releases)
 	case e.Access.Polls():
 		acquireFrom(a, e, shadow.Writes)
-	case e.Access != effect.Load || !r.Exposed():
-		return
-	case !b.Spun && !mayBeFlag(b, e):
+	case e.Access != effect.Load:
 		return
 	}
 	if r.Exposed() { // the CPU or another process may have raised the flag, after anything that the host had seen
-		if a.Clock.After(c.Host.Tick()); e.Set != nil && !r.Host {
-			a.Note().Heard = true
-		}
+		c.hearHost(b, e)
 	}
 }
 
@@ -156,7 +143,7 @@ func (c *Checker) release(b *effect.Batch, e *effect.Effect, kind shadow.Kind) {
 	if b.Withheld != nil {
 		return
 	}
-	if shadow.Releases.Has(kind) || kind == shadow.WordWrite || kind == shadow.Write && mayBeFlag(b, e) {
+	if shadow.Releases.Has(kind) || kind == shadow.WordWrite || kind == shadow.Write && tellsHost(b, e) {
 		c.Host.See(&b.Actor.Clock)
 	}
 }

@@ -63,8 +63,8 @@ type Undefined struct {
 // Stage is how far a batch's work has got.
 type Stage uint8
 
-// The stages. Only work that waits or uses host memory needs the first. Work that cannot know
-// its effects beforehand skips it, and tells at the second only of the host memory that it may store to.
+// The stages. Only work that waits or uses host memory needs the first. Work that cannot know its effects
+// beforehand tells at the first only of the host memory that it names, and at the second of that which it may store to.
 const (
 	Submitted Stage = iota
 	// Starting comes before any byte changes. A Wait starts each time that it looks at its word.
@@ -93,8 +93,14 @@ type Batch struct {
 	Stage Stage
 	// Continues says that nobody can tell the batch from the actor's last, so they share an epoch.
 	Continues bool
-	// Spun says that the actor has been seen to poll, so its plain loads may be of flags.
+	// Resumed says that the actor is a kernel that has made accesses in an earlier batch.
+	Resumed bool
+	// Spun says that the actor has been seen to poll exposed memory, so its plain loads may be of flags.
 	Spun bool
+	// Counts says that the actor is a kernel whose atomics only count, and so poll nothing that the CPU stores.
+	Counts bool
+	// StandIn says that its reads are Go code's, and no transfer's.
+	StandIn bool
 	// Fence is the widest that any of its threads has made, alone or as part of a release.
 	Fence Fence
 	// Awaited says that the host is waiting for the actor.
@@ -158,7 +164,7 @@ func (b *Batch) Reset() {
 	if b.Actor = nil; b.Withheld != nil || b.Faults != nil || b.Undefined != nil {
 		b.Withheld, b.Faults, b.Undefined = nil, nil, nil
 	}
-	b.Continues, b.Spun, b.Awaited, b.Fence = false, false, false, NoFence
+	b.Continues, b.Resumed, b.Spun, b.Counts, b.StandIn, b.Awaited, b.Fence = false, false, false, false, false, false, NoFence
 }
 
 // Sink hears what work does. It returns nothing, so it cannot steer.

@@ -48,8 +48,10 @@ type kernel struct {
 	// holding says that the recorders have reads of earlier slices.
 	holding bool
 	copying copying
-	// spun says that a slice has done nothing but poll, and idle that the last whole one has.
+	// spun says that a slice has done nothing but poll exposed memory, and idle that the last whole one has only polled.
 	spun, idle bool
+	// accessed says that a batch of its has had effects.
+	accessed bool
 	// polling says that its last slice only polled, for the CPU or for a timeout.
 	polling bool
 	// abroad says that it has used memory which other processes share.
@@ -148,7 +150,8 @@ func (k *kernel) Commit() sched.Outcome {
 	// A slice that was cut short looks like progress, whatever it did.
 	spinning := k.status == interp.Spinning
 	k.idle = k.interrupted.Swap(false) && k.idle || spinning
-	k.spun, k.polling = k.spun || spinning, k.status == interp.Progress && (k.idle || k.run.Polling())
+	k.polling = k.status == interp.Progress && (k.idle || k.run.Polling())
+	k.spun = k.spun || k.hosted && (spinning || k.polling)
 	k.at, k.started = k.run.Where()
 	k.publish()
 	switch {
@@ -208,6 +211,7 @@ func (k *kernel) publish() {
 	k.flushAccesses(b, k.status == interp.Progress)
 	k.flushImages(b)
 	k.flushConditions(b)
+	b.Counts, b.Resumed, k.accessed = !k.cmd.Kernel.PTX.Plan().PollsAtomically, k.accessed, k.accessed || len(b.Effects) > 0
 	if k.notePolled(b); k.phases != nil {
 		k.phases.noteStores(b)
 	}

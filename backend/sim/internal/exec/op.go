@@ -130,6 +130,8 @@ func (c *Context) Submit(s *Stream, owner effect.Subject, op *Op, cmd command.Co
 	}
 	if op.Clock.After(op.Submitted); m.Watched && command.DependsOnWhen(cmd) && op.declare(&m.batch, effect.Submitted) {
 		m.emit(&m.batch, &op.Actor, effect.Submitted)
+	} else if launch, ok := cmd.(*command.Launch); ok && m.Watched {
+		op.tellNamed(launch)
 	}
 	m.Sched.Submit(s.Queue, &op.Op)
 	c.All.Add(s)

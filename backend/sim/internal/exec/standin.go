@@ -135,7 +135,7 @@ func (mem *Memory) move(p vm.Place, raw []byte, write bool) {
 		memory.Copy(memory.Wrap(raw), 0, p.Block, p.Offset, len(raw))
 		b.Add(effect.Use, span)
 		b.Add(effect.Read, span)
-		b.Spun, mem.lastRead = span == mem.lastRead || span.Offset/8 == (span.End()-1)/8, span
+		b.StandIn, b.Spun, mem.lastRead = true, span == mem.lastRead, span
 	}
 	mem.emit(effect.Done)
 }

@@ -12,6 +12,9 @@ func decodeAtomic(s *spelling) form {
 		return decodeAsyncStore(s)
 	}
 	a := &Atomic{Scope: s.scope()}
+	a.polls = slices.ContainsFunc(s.modifiers, func(m string) bool {
+		return slices.Contains([]string{"sys", "acquire", "acq_rel", "cas", "exch", "and"}, m)
+	})
 	space, length, hints := s.space(), s.length(), s.cacheHints()
 	if space != syntax.Generic && space != syntax.Global && space != syntax.Shared {
 		s.fail("needs global or shared memory")
@@ -63,6 +66,8 @@ func (a *Atomic) lower(l *lowerer, results, sources []syntax.Operand, length int
 	var dst []Reg
 	if len(results) > 0 {
 		dst = ids(l.vector(&results[0], length, want, l.destination))
+		zero := sources[1].Kind == syntax.Integer && sources[1].Bits == 0
+		l.fn.pollsAtomically = l.fn.pollsAtomically || a.Space != syntax.Shared && (a.polls || zero)
 	}
 	for i := range src {
 		l.emit(a, dst[min(i, len(dst)):min(i+1, len(dst))], src[i]).Offset = addr.offset + uint64(i*a.Size)
@@ -84,6 +89,7 @@ func decodeWideExchange(s *spelling, space syntax.Space, hints int) form {
 			return
 		}
 		addr := l.address(&operands[1], space)
+		l.fn.pollsAtomically = true
 		src := []Reg{addr.base}
 		for i := 2; i < n; i++ {
 			src = append(src, ids(l.vector(&operands[i], 2, wideOperand, l.sized))...)

@@ -90,16 +90,17 @@ type Function struct {
 	FrameAlign      int
 	LocalBytes      int // the .local variables among them
 
-	Builtin        Builtin
-	callees        []*Function
-	shared         []*Symbol // the shared variables that it names
-	addressTaken   bool
-	callsPointers  bool
-	reservedShared bool
-	unsupported    *UnsupportedError
-	invalid        error     // of a deferred body
-	written        []stretch // until it is compiled
-	returns        clues
+	Builtin         Builtin
+	callees         []*Function
+	shared          []*Symbol // the shared variables that it names
+	addressTaken    bool
+	callsPointers   bool
+	reservedShared  bool
+	pollsAtomically bool
+	unsupported     *UnsupportedError
+	invalid         error     // of a deferred body
+	written         []stretch // until it is compiled
+	returns         clues
 
 	// Once it is compiled, the blocks are in the order in which threads should run them to meet again soonest.
 	Blocks    []Block

@@ -94,6 +94,7 @@ type Atomic struct {
 	Bitwise                   byte // the operator of and, or and xor, as Go spells it
 	Settles                   bool // it is cas, min, max, and or or
 	Scope                     Scope
+	polls                     bool // with any operand it may read a flag of the CPU's
 }
 
 // AsyncCopy is a cp.async that may fill with zeros. Its sources are the two addresses and the number of bytes to read.

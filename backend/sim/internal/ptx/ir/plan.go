@@ -38,7 +38,12 @@ func newPlan(k *Kernel) Plan {
 			barrier, _ := o.Inst.(Barrier)
 			p.Triggers, p.SyncsBlock = p.Triggers || o.Inst == LaunchDependents, p.SyncsBlock || barrier.Whole
 		})
-		p.UsesReserved = p.UsesReserved || fn.reservedShared
+		p.UsesReserved, p.PollsAtomically = p.UsesReserved || fn.reservedShared, p.PollsAtomically || fn.pollsAtomically
+		for _, c := range fn.Constants {
+			if s := c.Symbol; s != nil && s.Space() == syntax.Global && program.Variables[s.index].Managed {
+				p.Managed = append(p.Managed, c)
+			}
+		}
 		p.Resources.LocalBytes += fn.LocalBytes
 	}
 	p.Resources.LocalBytes = min(p.Resources.LocalBytes, p.StackBytes)

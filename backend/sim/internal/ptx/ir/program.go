@@ -116,6 +116,11 @@ type Plan struct {
 	AsyncProxy    bool // it has bulk copies or wgmma
 	StackBytes    int  // the stack used with no recursion, as a stack limit counts it
 
+	// PollsAtomically says that it uses the result of an atomic that does more than count among the device's threads.
+	PollsAtomically bool
+	// Managed is the addresses in managed variables that it names.
+	Managed []Constant
+
 	sharedAlign int      // the strictest of a shared variable
 	supplied    []string // the driver's functions that it can reach
 	stacks      map[*Function]int
