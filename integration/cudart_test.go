@@ -42,7 +42,7 @@ func TestRuntime(t *testing.T) {
 		{"forks", 0, `^$`},
 		{"has_a_stream_for_each_thread", 0, `^$`},
 		{"loads_every_library", 0, `^$`},
-		{"drops_a_launch", 1, `was not checked: kernel put never ran: its launch failed with cudaErrorInvalidValue`},
+		{"drops_a_launch", 1, `was not checked: kernel "fill<int>\(int\*\)" never ran: its launch failed with cudaErrorInvalidValue`},
 		{"hears_of_a_launch", 0, `^$`},
 		{"resets", 0, `^cutwin: leak \(warning\): .*\n.* in call 1 \(cudaMalloc\)`},
 		{"calls_what_is_left_out", 0, `^cutwin: cudaGraphicsMapResources is not supported by the simulator\n$`},

@@ -59,6 +59,8 @@ func TestAnExitJudgesWhatIsLeft(t *testing.T) {
 		{"parked_stream_then_return", []string{"--stall=off"}, 0, parked},
 		{"polling_kernel_then_return", nil, 0, parked},
 		{"waiting_thread_then_return", nil, 0, parked},
+		{"endless_kernel_then_return", []string{"--steps=10000"}, 1, `^cutwin: fault: .*\n  step limit`},
+		{"endless_kernel_then_return", []string{"--steps=0", "--stall=100ms"}, 1, `^cutwin: deadlock: exit waits for a kernel that does not end`},
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/simext"
 )
 
 // steered builds a graph with conditional nodes.
@@ -145,6 +146,20 @@ func (s steered) endless() cu.Stream {
 	_, body := s.body(cu.ConditionalWhile, s.condition(startsTrue))
 	s.add(body, tripleFill(s.words("", 0, 0, 0)))
 	return s.launch()
+}
+
+func TestAnEndlessLoopFailsAnExitAfterTheStallTime(t *testing.T) {
+	const stall = 50 * time.Millisecond
+	inBubble(t, func(t *testing.T, r *rig) {
+		var ext simext.Extension
+		require.True(t, r.drv.As(&ext))
+		r.steered().endless()
+		ext.Exit()
+		found := r.found(sim.Deadlock)
+		require.Len(t, found, 1)
+		assert.False(t, found[0].Warning)
+		assert.Contains(t, found[0].Message, "exit waits for a while node that does not end")
+	}, sim.WithStall(stall))
 }
 
 func TestAnEndlessLoopHoldsUpNothingElse(t *testing.T) {

@@ -3,6 +3,8 @@
 // The life of the library: cuInit, fork and exit.
 
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "_cgo_export.h"
 #include "exports.h"
@@ -33,6 +35,17 @@ void cutwinLog(const char *message) {
 	cw_begin_call("cutwinLog");
 	cutwin_log((char *)message);
 	cw_end_call(0);
+}
+
+void cutwinSignature(char *name, size_t size, const char *symbol) {
+	char *signature = NULL;
+	if (!cw_refusal()) {
+		cw_begin_call("cutwinSignature");
+		signature = cutwin_signature((char *)symbol);
+		cw_end_call(0);
+	}
+	snprintf(name, size, "%s", signature ? signature : symbol);
+	free(signature);
 }
 
 void cutwinUnchecked(const char *cause) { cw_unchecked(cause); }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/capi/process"
+	"github.com/cutwin/cutwin/internal/cxx"
 	"github.com/cutwin/cutwin/internal/procfs"
 	"github.com/cutwin/cutwin/internal/rundir"
 	"github.com/cutwin/cutwin/internal/simext"
@@ -51,6 +52,9 @@ func cutwin_exit() { ext.Exit() }
 
 //export cutwin_log
 func cutwin_log(message *C.char) { errorLog.add(C.GoString(message)) }
+
+//export cutwin_signature
+func cutwin_signature(symbol *C.char) *C.char { return C.CString(cxx.Signature(C.GoString(symbol))) }
 
 func start() cu.Result {
 	starting.Lock()

@@ -243,11 +243,14 @@ static void calls_what_is_left_out(void) {
 
 // This is what nvcc makes of put<<<1, 2000>>>(0).
 static void drops_a_launch(void) {
+	static char fill;
+	static const struct wrapper wrapper = WRAP(".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry _Z4fillIiEvPT_(.param .u64 p) { ret; }");
+	__cudaRegisterFunction(__cudaRegisterFatBinary(&wrapper), &fill, "_Z4fillIiEvPT_", "_Z4fillIiEvPT_");
 	struct dim3 grid = {1, 1, 1}, block = {2000, 1, 1};
 	size_t shared;
 	handle stream;
 	OK(__cudaPushCallConfiguration(grid, block, 0, 0) || __cudaPopCallConfiguration(&grid, &block, &shared, &stream));
-	cudaLaunchKernel(&put, grid, block, (void *[]){&(address){0}}, shared, 0);
+	cudaLaunchKernel(&fill, grid, block, (void *[]){&(address){0}}, shared, 0);
 }
 
 static void hears_of_a_launch(void) {

@@ -96,6 +96,12 @@ TEST(polling_kernel_then_return) {
 	launch(OF_POINTER("poll", "L: ld.volatile.global.u32 v, [a]; setp.eq.u32 z, v, 0; @z bra L;"), "poll", (void *[]){&flag});
 }
 
+TEST(endless_kernel_then_return) {
+	start();
+	CUdeviceptr count = DEVICE(pinned_words(1));
+	launch(OF_POINTER("count", "mov.u32 v, 0; L: add.u32 v, v, 1; st.global.u32 [a], v; bra L;"), "count", (void *[]){&count});
+}
+
 static void *wait_for_ever(void *stream) {
 	cuStreamSynchronize(stream);
 	return NULL;

@@ -3,6 +3,7 @@
 #ifndef CUTWIN_THIN_H
 #define CUTWIN_THIN_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -13,6 +14,9 @@ const char *cutwinCallAs(const char *name);
 
 // cutwinLog adds a line to the driver's log, if the driver has started.
 void cutwinLog(const char *message);
+
+// cutwinSignature writes a kernel's name as its source spells it or, if the driver has not started, its symbol.
+void cutwinSignature(char *name, size_t size, const char *symbol);
 
 // cutwinUnchecked fails the run, or outside one says why on standard error.
 void cutwinUnchecked(const char *cause);

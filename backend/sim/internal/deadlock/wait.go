@@ -43,8 +43,8 @@ type Wait struct {
 	// Implicit marks a call whose purpose is not to wait, such as a free, and Full one
 	// that waits for room in a stream.
 	Implicit, Full bool
-	// closing marks the wait of a Close, which must return.
-	closing bool
+	// closing marks the wait of a Close, which must return, and exiting that of a program's end too.
+	closing, exiting bool
 }
 
 func (w *Wait) await(waiting bool) {
@@ -131,13 +131,17 @@ const (
 	exitPatienceForCalls = time.Second
 )
 
-// Exit runs all the work that can run, and warns of the rest. A worker may be left parked on purpose.
+// Exit runs all the work that can run, and warns of the rest. A worker may be left parked on
+// purpose, but work that runs on without end is a mistake, as it is at a Close.
 func (d *Detector) Exit() {
-	patience, w := exitPatience, Wait{Targets: d.Machine.Tails(), closing: true}
+	patience, w := exitPatience, Wait{Call: "exit", Targets: d.Machine.Tails(), closing: true, exiting: true}
 	if d.Machine.Sched.Callouts() > 0 && !hostfunc.Inside() {
 		patience = exitPatienceForCalls
 	}
-	if d.outlast(context.Background(), w, patience) != nil && !d.stillDeadlocked() {
+	switch err := d.outlast(context.Background(), w, patience); {
+	case errors.Is(err, errEndless) || errors.Is(err, errEndlessLoop):
+		_ = d.gaveUp(w, err) // only its finding reaches anybody
+	case err != nil && !d.stillDeadlocked():
 		d.Machine.Sched.Quiesce()
 		f := report.New(report.Deadlock, "exit", "the program ends with work that cannot run, and so was not checked%v", d.queues(w.Targets))
 		f.Warning = true
@@ -158,29 +162,31 @@ func (d *Detector) outlast(ctx context.Context, w Wait, patience time.Duration) 
 		return d.Machine.Sched.Wait(ctx, patience, w.Targets...)
 	}
 	type position struct {
-		kernel *exec.Op
-		block  cu.Dim3
+		op    *exec.Op
+		block cu.Dim3
 	}
-	// A period is longer than the stall time, so that a wait that is stuck says so first.
-	var lastLoop *exec.Op
-	for last := (position{}); ; {
-		period, cancel := context.WithTimeout(ctx, max(d.Stall, d.Stall+d.Stall/2))
+	// A period is longer than the patience, so that a wait that is stuck says so first.
+	length := max(d.Stall, d.Stall+d.Stall/2)
+	if w.exiting {
+		length = max(2*patience, min(length, time.Second))
+	}
+	var last position
+	for stayed := time.Duration(0); ; {
+		period, cancel := context.WithTimeout(ctx, length)
 		err := d.Machine.Sched.Wait(period, patience, w.Targets...)
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
-		loop := d.runningLoop(w.Targets)
-		if loop != nil && loop == lastLoop {
-			return errEndlessLoop
+		now, endless := position{op: d.runningLoop(w.Targets)}, errEndlessLoop
+		if k := d.runningKernel(w.Targets); now.op == nil && k != nil && d.Machine.StepLimit == 0 {
+			at, _ := k.Position()
+			now, endless = position{k, at.Block}, errEndless
 		}
-		now := position{kernel: d.runningKernel(w.Targets)}
-		if lastLoop = loop; now.kernel != nil && d.Machine.StepLimit == 0 {
-			at, _ := now.kernel.Position()
-			if now.block = at.Block; now == last {
-				return errEndless
-			}
+		if stayed += length; now.op == nil || now != last {
+			last, stayed = now, 0
+		} else if stayed >= d.Stall {
+			return endless
 		}
-		last = now
 	}
 }
 

@@ -32,8 +32,10 @@ void drop(result r, const char *kernel) {
 			;
 	if (!mine || mine->process)
 		return;
-	snprintf(mine->cause, sizeof mine->cause, "kernel %.300s never ran: its launch failed with %s, and the program did not call cudaGetLastError",
-	         kernel, cudaGetErrorName(r));
+	char name[300];
+	cutwinSignature(name, sizeof name, kernel);
+	snprintf(mine->cause, sizeof mine->cause, "kernel \"%s\" never ran: its launch failed with %s, and the program did not call cudaGetLastError",
+	         name, cudaGetErrorName(r));
 	mine->process = getpid();
 }
 
