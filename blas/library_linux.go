@@ -3,10 +3,7 @@
 package blas
 
 /*
-#cgo LDFLAGS: -ldl
-#include <dlfcn.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { BLAS_WORDS = 24, BLAS_SCALARS = 2 };
@@ -17,13 +14,6 @@ typedef struct {
 	int32_t places[BLAS_SCALARS];
 	uint64_t scalars[BLAS_SCALARS][2];
 } blas_frame;
-
-// The loader's message belongs to the thread, so it is copied before Go can move to another.
-static void *blas_open(const char *path, char **message) {
-	void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	if (handle == NULL) *message = strdup(dlerror());
-	return handle;
-}
 
 #define EIGHT(X, i) X(i), X(i + 1), X(i + 2), X(i + 3), X(i + 4), X(i + 5), X(i + 6), X(i + 7)
 #define ALL(X) EIGHT(X, 0), EIGHT(X, 8), EIGHT(X, 16)
@@ -46,10 +36,10 @@ static int32_t blas_call(void *function, blas_frame *f) {
 import "C"
 
 import (
-	"errors"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/dl"
 )
 
 // library is never unloaded.
@@ -59,13 +49,9 @@ type library struct {
 }
 
 func load(path string) (*library, error) {
-	name := C.CString(path)
-	defer C.free(unsafe.Pointer(name))
-	var message *C.char
-	handle := C.blas_open(name, &message) //nolint:gocritic // the report is about code that cgo generates
-	if handle == nil {
-		defer C.free(unsafe.Pointer(message))
-		return nil, errors.New(C.GoString(message))
+	handle, err := dl.Open(path)
+	if err != nil {
+		return nil, err
 	}
 	return &library{handle, map[string]unsafe.Pointer{}}, nil
 }
@@ -73,9 +59,7 @@ func load(path string) (*library, error) {
 // call passes the address of each scalar in its place, and returns the word that is then at that of the first.
 func (l *library) call(symbol string, words []uint64, scalars map[int][]byte) (out uint64, status int32, err error) {
 	if l.functions[symbol] == nil {
-		name := C.CString(symbol)
-		defer C.free(unsafe.Pointer(name))
-		if l.functions[symbol] = C.dlsym(l.handle, name); l.functions[symbol] == nil {
+		if l.functions[symbol] = dl.Find(l.handle, symbol); l.functions[symbol] == nil {
 			return 0, 0, errorf(symbol, cu.ErrNotSupported, "the libcublas that was loaded lacks this function")
 		}
 	}

@@ -9,15 +9,6 @@ package nvidia
 #include <stdlib.h>
 #include "api_gen.h"
 
-// dlerror belongs to the thread, so it is read in the same crossing.
-static void *cw_open(const char *path, char *why, size_t size) {
-	void *lib = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	const char *text = lib ? "" : dlerror();
-	for (size_t i = 0; text && text[i] && i + 1 < size; i++)
-		why[i] = text[i];
-	return lib;
-}
-
 static const char *cw_path(void *symbol) {
 	Dl_info info;
 	return dladdr(symbol, &info) ? info.dli_fname : "";
@@ -33,6 +24,7 @@ import (
 
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/abi"
+	"github.com/cutwin/cutwin/internal/dl"
 )
 
 // api calls the driver with a context current, or with none if that is 0. Its
@@ -77,19 +69,16 @@ func load(path string) (*driverLibrary, error) {
 	if path == "" || strings.Contains(path, "\x00") {
 		return nil, errorf("nvidia.Open", cu.ErrInvalidValue, "%q is not a library's path", path)
 	}
-	var why [1024]C.char
-	handle := C.cw_open((*C.char)(unsafe.Pointer(cString(path))), &why[0], C.size_t(len(why)))
-	if handle == nil {
-		return nil, noDriver("%s", C.GoString(&why[0]))
+	handle, err := dl.Open(path)
+	if err != nil {
+		return nil, noDriver("%v", err)
 	}
 	libraries.Lock()
 	defer libraries.Unlock()
 	if lib := libraries.loaded[handle]; lib != nil {
 		return lib, nil
 	}
-	find := func(symbol string) unsafe.Pointer {
-		return C.dlsym(handle, (*C.char)(unsafe.Pointer(cString(symbol))))
-	}
+	find := func(symbol string) unsafe.Pointer { return dl.Find(handle, symbol) }
 	for _, symbol := range []string{"cuInit", "cuDriverGetVersion", "cuCtxGetCurrent", "cuCtxSetCurrent"} {
 		if find(symbol) == nil {
 			return nil, noDriver("%s has no %s", path, symbol)

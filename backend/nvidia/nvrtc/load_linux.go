@@ -7,16 +7,8 @@ package nvrtc
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
-#include <string.h>
 
 #include "library.h"
-
-// The loader's message belongs to the thread, so it is copied before Go can move to another.
-static void *rtc_open(const char *path, char **message) {
-	void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	if (handle == NULL) *message = strdup(dlerror());
-	return handle;
-}
 
 // Returns the name of the first function that the library lacks, or NULL.
 static const char *rtc_resolve(void *handle, rtc_table *table) {
@@ -35,7 +27,6 @@ import "C"
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -43,13 +34,14 @@ import (
 	"unsafe"
 
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/dl"
 )
 
 func checkBuild() error { return nil }
 
 // load opens a file, or a bare name on the loader's path.
 func load(name string) (*Compiler, error) {
-	handle, err := dlopen(name)
+	handle, err := dl.Open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -71,18 +63,6 @@ func load(name string) (*Compiler, error) {
 		return nil, fmt.Errorf("%s: cannot compile, for which it needs %s beside it: %w", name, builtins, err)
 	}
 	return c, nil
-}
-
-func dlopen(name string) (unsafe.Pointer, error) {
-	var texts cStrings
-	defer texts.free()
-	var message *C.char
-	handle := C.rtc_open(texts.add(name), &message) //nolint:gocritic // the report is about code that cgo generates
-	if handle == nil {
-		defer C.free(unsafe.Pointer(message))
-		return nil, errors.New(C.GoString(message))
-	}
-	return handle, nil
 }
 
 func (c *Compiler) describe(table *C.rtc_table) error {
@@ -113,7 +93,7 @@ func preload(name, beside string) {
 		places = append(places, target)
 	}
 	for _, place := range places {
-		if _, err := dlopen(filepath.Dir(place) + "/" + name); err == nil {
+		if _, err := dl.Open(filepath.Dir(place) + "/" + name); err == nil {
 			return
 		}
 	}
