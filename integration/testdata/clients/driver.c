@@ -103,6 +103,22 @@ TEST(not_supported_is_said_once) {
 	}
 }
 
+TEST(what_is_not_simulated_is_refused_by_name) {
+	start();
+	CUgreenCtx green;
+	CUmemGenericAllocationHandle multicast;
+	CUexternalSemaphore semaphore;
+	int offered;
+	SAYS("cuGreenCtxCreate is not supported");
+	FAILS(cuGreenCtxCreate(&green, NULL, 0, CU_GREEN_CTX_DEFAULT_STREAM), NOT_SUPPORTED);
+	SAYS("cuMulticastCreate is not supported");
+	FAILS(cuMulticastCreate(&multicast, &(CUmulticastObjectProp){.numDevices = 1, .size = 2 << 20}), NOT_SUPPORTED);
+	SAYS("cuImportExternalSemaphore is not supported");
+	FAILS(cuImportExternalSemaphore(&semaphore, &(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC){CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD}), NOT_SUPPORTED);
+	OK(cuDeviceGetAttribute(&offered, CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED, 0));
+	EQUAL(offered, 0);
+}
+
 TEST(forked_child_is_refused) {
 	start();
 	CUdeviceptr ptr;

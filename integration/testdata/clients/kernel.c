@@ -238,3 +238,35 @@ TEST(kernel_prints_in_the_programs_order) {
 	OK(cuCtxSynchronize());
 	TRUE(strstr(contents(path), "before\nblock 0 thread 0: -7 2.50"));
 }
+
+// Each context has its own variable, so its count shows where the launches of a library's kernel ran.
+static void count_once_more(CUlibrary library, CUkernel k, unsigned want) {
+	CUdeviceptr count;
+	unsigned got;
+	OK(launch((CUfunction)k, NULL, NULL));
+	OK(cuLibraryGetGlobal(&count, NULL, library, "count"));
+	OK(cuMemcpyDtoH(&got, count, sizeof got));
+	EQUAL(got, want);
+}
+
+TEST(a_kernel_runs_in_the_context_of_each_launch) {
+	CUcontext first = start(), second;
+	CUlibrary library;
+	CUkernel k;
+	OK(cuLibraryLoadData(&library, ".version 8.0\n.target sm_75\n.address_size 64\n.visible .global .u32 count;\n"
+	                               ".visible .entry k() { red.global.add.u32 [count], 1; ret; }", NULL, NULL, 0, NULL, NULL, 0));
+	OK(cuLibraryGetKernel(&k, library, "k"));
+	OK(cuDevicePrimaryCtxRetain(&second, 1));
+	for (unsigned round = 0; round < 2; round++)
+		for (int i = 0; i < 2; i++) {
+			OK(cuCtxSetCurrent(i ? second : first));
+			count_once_more(library, k, 2 * round + 1);
+			count_once_more(library, k, 2 * round + 2);
+		}
+	// The handle stays the same, but the module is gone.
+	OK(cuDevicePrimaryCtxReset(1));
+	OK(cuDevicePrimaryCtxRetain(&second, 1));
+	count_once_more(library, k, 1);
+	OK(cuLibraryUnload(library));
+	FAILS(launch((CUfunction)k, NULL, NULL), INVALID_HANDLE);
+}
