@@ -28,6 +28,7 @@ func TestAWordOfManagedMemoryHidesNoRace(t *testing.T) {
 		"a parameter":          "ld.global.u32 x, [b]; st.global.u32 [a], x;",
 		"a ticket":             "atom.global.add.u32 x, [b], 1; st.global.u32 [a], x;",
 		"a variable's ticket":  "atom.global.inc.u32 x, [v], 99; st.global.u32 [a], x;",
+		"a loop of cas":        bump + "ld.global.u32 x, [b]; again: mov.u32 y, x; atom.global.cas.b32 x, [b], y, 9; setp.ne.u32 p, x, y; @p bra again;",
 		"a result":             "ld.global.v2.u32 {x, y}, [a]; add.u32 x, x, y; ld.global.u32 y, [a+8]; add.u32 x, x, y; st.global.u32 [b], x;",
 	} {
 		t.Run(name, func(t *testing.T) {

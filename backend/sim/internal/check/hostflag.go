@@ -41,6 +41,11 @@ func tellsHost(b *effect.Batch, e *effect.Effect) bool {
 	})
 }
 
+// updatesInALoop reports whether atomics start from a plain load of their word, as a maximum of floats by cas does.
+func updatesInALoop(b *effect.Batch, e *effect.Effect) bool {
+	return e.Set != nil && overlaps(b, e, func(_ *effect.Batch, other *effect.Effect) bool { return other.Access == effect.Load })
+}
+
 // hearHost orders the batch's actor after what the host had seen when it stored to a flag that e has read.
 func (c *Checker) hearHost(b *effect.Batch, e *effect.Effect) {
 	a, r := b.Actor, e.Region
@@ -50,7 +55,7 @@ func (c *Checker) hearHost(b *effect.Batch, e *effect.Effect) {
 	case plain && !isLone(e) && (e.Set == nil || b.Fence != effect.SystemFence):
 		return
 	case r.Foreign() || !r.Watched():
-	case plain || e.Access == effect.ReadModifyWrite && b.Counts:
+	case plain || e.Access == effect.ReadModifyWrite && (b.Counts || updatesInALoop(b, e)):
 		lines := &stateOf(r).lines
 		if at, known := lines.lastStore(b, e, c.Host.Now()); known {
 			a.Clock.After(at)
