@@ -16,7 +16,9 @@ import (
 	"github.com/cutwin/cutwin/blas"
 	"github.com/cutwin/cutwin/conformance"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/testlib"
+	"github.com/cutwin/cutwin/internal/thin"
 )
 
 // conform runs the suite through the cgo backend. Some cases measure free memory, so
@@ -36,12 +38,12 @@ func conform(t *testing.T, library string) {
 }
 
 func TestSuiteThroughC(t *testing.T) {
-	testlib.Thin(t)
-	drv := must(nvidia.Open(nvidia.WithLibrary(libcuda(t))))(t)
-	_, s := newContext(t, drv, 0)
-	require.NoError(t, must(blas.New(s))(t).Close(), "or its cases would be skipped")
-	require.NoError(t, s.Close())
-	require.NoError(t, drv.Close())
+	t.Run("with cuBLAS", func(t *testing.T) {
+		linked.Load(t, filepath.Join(testlib.Thin(t), thin.Links()["libcublas.so"]))
+		_, s := newContext(t, openLibrary(t, libcuda(t)), 0)
+		require.NoError(t, must(blas.New(s))(t).Close(), "or its cases would be skipped")
+		require.NoError(t, s.Close())
+	})
 	conform(t, libcuda(t))
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,12 +36,20 @@ func layer(pkg string) int {
 	return found
 }
 
+var (
+	listing sync.Once
+	listed  string
+)
+
 // dependencies returns all that each package links, but for the standard library.
 func dependencies(t *testing.T) map[string][]string {
 	t.Helper()
-	stdout, _ := testlib.Run(t, nil, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	listing.Do(func() {
+		listed, _ = testlib.Run(t, nil, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	})
+	require.NotEmpty(t, listed)
 	deps := map[string][]string{}
-	for line := range strings.Lines(stdout) {
+	for line := range strings.Lines(listed) {
 		fields := strings.Fields(line)
 		deps[fields[0]] = slices.DeleteFunc(fields[1:], func(path string) bool {
 			host, _, _ := strings.Cut(path, "/")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/entry"
 	"github.com/cutwin/cutwin/internal/testlib"
 )
@@ -30,7 +31,7 @@ var configure = sync.OnceValue(func() error {
 func libcuda(t testing.TB) string {
 	t.Helper()
 	require.NoError(t, configure())
-	return testlib.Libcuda(t)
+	return linked.Libcuda(t)
 }
 
 func openLibrary(t testing.TB, library string) cu.Driver {

@@ -55,6 +55,7 @@ func TestOpenOnTheToolkitsStub(t *testing.T) {
 
 func TestOpenSaysWhichLibraryAnswered(t *testing.T) {
 	t.Parallel()
+	testlib.Libcuda(t) // the linked functions lie in no library
 	for _, want := range []nvidia.Library{{Path: libcuda(t), Simulated: true}, {Path: fakeDriver(t)}} {
 		var got nvidia.Library
 		require.True(t, openLibrary(t, want.Path).As(&got))

@@ -15,6 +15,7 @@ import (
 // A goroutine that ends while locked takes its thread with it, and the signal with which
 // Go preempts it may still be on its way.
 func TestThreadsMayEndAfterACall(t *testing.T) {
+	testlib.Libcuda(t) // which has a runtime of its own
 	_, s := newContext(t, openLibrary(t, libcuda(t)), 0)
 	var wg sync.WaitGroup
 	for range 8 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/testlib"
 )
 
@@ -43,7 +44,7 @@ func openLimited(t *testing.T, library string) cu.Context {
 }
 
 func TestACopyNodeTakesManagedMemoryBesideALimitedDevice(t *testing.T) {
-	gpu := openLimited(t, testlib.Libcuda(t))
+	gpu := openLimited(t, linked.Libcuda(t))
 	g, s, buf := must(gpu.NewGraph())(t), gpu.DefaultStream(), must(gpu.AllocManaged(4, cu.AttachGlobal))(t)
 	copy(buf.Bytes(), "ab..")
 	must(g.Add(cu.LinearCopy(buf.Ptr()+2, buf.Ptr(), 2)))(t)
@@ -68,7 +69,7 @@ int cuStreamGetCaptureInfo_v2(void *stream, void *state, void *id, long *graph, 
 `
 
 func TestASpoiledCapturesAddressMayServeAnother(t *testing.T) {
-	lib, source := testlib.Libcuda(t), filepath.Join(t.TempDir(), "address.c")
+	lib, source := linked.Libcuda(t), filepath.Join(t.TempDir(), "address.c")
 	require.NoError(t, os.WriteFile(source, fmt.Appendf(nil, oneAddress, lib), 0o600))
 	gpu := openLimited(t, testlib.C(t, "libaddress.so", "-shared", "-fPIC", source, "-Wl,-Bsymbolic,--no-as-needed,-rpath,"+filepath.Dir(lib), lib, "-ldl"))
 	first, second := must(gpu.NewStream(cu.StreamConfig{}))(t), must(gpu.NewStream(cu.StreamConfig{}))(t)
@@ -99,7 +100,7 @@ func (m meddler) As(target any) bool {
 
 // A card would read freed memory, where cmd/libcuda refuses the handle.
 func TestAChildGraphThatEndsDuringACallDoesNotReachTheDriver(t *testing.T) {
-	gpu := openLimited(t, testlib.Libcuda(t))
+	gpu := openLimited(t, linked.Libcuda(t))
 	parent, other := must(gpu.NewGraph())(t), must(gpu.NewGraph())(t)
 	node := must(parent.Add(cu.ChildNode{Graph: other}))(t)
 	dep := meddler{must(other.Add(cu.EmptyNode{}))(t), func() { require.NoError(t, parent.Remove(node)) }}

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/internal/testlib"
+	"github.com/cutwin/cutwin/integration/linked"
 )
 
 // The suite cannot hold this: on a card it would pin all of the machine's memory.
 func TestTransfersNeedNoPinnedMemory(t *testing.T) {
-	gpu := openLimited(t, testlib.Libcuda(t))
+	gpu := openLimited(t, linked.Libcuda(t))
 	// This takes all that the simulator may pin, which follows the machine, and costs little untouched.
 	for size := 1 << 45; size > 0; size /= 2 {
 		var err error

@@ -19,11 +19,12 @@ import (
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 var (
-	stepsFlag = flag.Int("steps", 10_000, "the calls that each random test makes on each backend")
+	stepsFlag = flag.Int("steps", testlib.Rounds(10_000), "the calls that each random test makes on each backend")
 	seedFlag  = flag.Uint64("seed", 1, "the seed of the first episode")
 	callsFlag = flag.Bool("calls", false, "print each call before it is made")
 )
@@ -71,7 +72,7 @@ func throughC(t *testing.T) opener {
 	t.Setenv("CUTWIN_STEPS", strconv.Itoa(stepLimit))
 	t.Setenv("CUTWIN_TOUCH_LIMIT", strconv.Itoa(touchLimit))
 	t.Setenv("CUTWIN_REPORT", os.DevNull)
-	library := testlib.Libcuda(t)
+	library := linked.Libcuda(t)
 	return func(uint64) cu.Driver { return must(nvidia.Open(nvidia.WithLibrary(library))) }
 }
 

@@ -153,9 +153,24 @@ func C(t testing.TB, file string, args ...string) string {
 	return build(t, file, nil, []string{"gcc", "-std=gnu11", "-Wall", "-Werror"}, args)
 }
 
-// Libcuda returns the path of cmd/libcuda, built as libcuda.so.1.
+// File returns the path of a file with some text, which is the same for all tests that give that name.
+func File(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(outputs, name)
+	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error { return os.WriteFile(path, []byte(text), 0o600) }))
+	require.NoError(t, once.(func() error)())
+	return path
+}
+
+// BuildsLibcuda reports whether the run is [Thorough], or has a toolkit whose programs need the library.
+func BuildsLibcuda() bool { return Thorough() || os.Getenv("CUTWIN_TEST_CUDA") != "" }
+
+// Libcuda returns the path of cmd/libcuda, built as libcuda.so.1. It skips the test unless the run [BuildsLibcuda].
 func Libcuda(t testing.TB) string {
 	t.Helper()
+	if !BuildsLibcuda() {
+		t.Skip("neither CUTWIN_TEST_BUILDS nor CUTWIN_TEST_CUDA is set")
+	}
 	// A shared library needs all its packages compiled anew, so what only debuggers need is left out.
 	// Of two test binaries that want it at once, the second then finds it in Go's cache.
 	defer lock(t, Path(t, "cmd/libcuda"))()

@@ -28,7 +28,9 @@ type Program struct {
 	Plain bool
 
 	kernels map[string]*Kernel
-	derived sync.Map
+	// A sync.Map here would be compiled again in each package that can reach a Program.
+	deriving sync.Mutex
+	derived  []any
 
 	// mu is held while a kernel is planned.
 	mu       sync.Mutex
@@ -37,13 +39,18 @@ type Program struct {
 }
 
 // Derived returns what a reader of a program, such as an interpreter, has built from it. There is one
-// value of each type, which lives as long as the program. Concurrent first calls may each call build.
+// value of each type, which lives as long as the program. build must not call Derived.
 func Derived[T any](p *Program, build func(*Program) *T) *T {
-	v, ok := p.derived.Load((*T)(nil))
-	if !ok {
-		v, _ = p.derived.LoadOrStore((*T)(nil), build(p))
+	p.deriving.Lock()
+	defer p.deriving.Unlock()
+	for _, v := range p.derived {
+		if found, ok := v.(*T); ok {
+			return found
+		}
 	}
-	return v.(*T)
+	built := build(p)
+	p.derived = append(p.derived, built)
+	return built
 }
 
 // Kernel returns the kernel with the given name, or nil.

@@ -4,15 +4,17 @@ import "strings"
 
 // Deferred is the body of a kernel that has not been parsed.
 type Deferred struct {
-	parser *parser
-	start  lexer // at its opening brace
+	// A function keeps the parser's generic types from being compiled again in each importer.
+	parse func(use func(*Block) error) error
 }
 
 // Parse reads the body and lends it to use, which must keep no instruction or operand. The error is
 // that of use, or an *Error. The bodies of one module must not be parsed concurrently.
-func (d *Deferred) Parse(use func(*Block) error) error {
-	p := d.parser
-	p.lexer, p.loc = d.start, Loc{}
+func (d *Deferred) Parse(use func(*Block) error) error { return d.parse(use) }
+
+// resume is [Deferred.Parse] for a lexer that stands at the opening brace.
+func (p *parser) resume(start lexer, use func(*Block) error) error {
+	p.lexer, p.loc = start, Loc{}
 	p.slabs = spareSlabs.Get().(*slabs)
 	defer func() {
 		p.slabs.rewind()
@@ -85,8 +87,8 @@ func (p *parser) skipBody() *Deferred {
 }
 
 func (p *parser) deferUpTo(end int) *Deferred {
-	d := &Deferred{parser: p, start: p.lexer}
+	start := p.lexer
 	p.pass(end - p.off)
 	p.next()
-	return d
+	return &Deferred{func(use func(*Block) error) error { return p.resume(start, use) }}
 }
