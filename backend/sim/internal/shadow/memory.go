@@ -46,9 +46,13 @@ const maxEntries = 64
 
 // Memory is the shadow of one allocation.
 type Memory[W comparable] struct {
-	Written    Written
-	segments   ordered.Map[int, *segment[W]]
-	recent     *segment[W]
+	Written  Written
+	segments ordered.Map[int, *segment[W]]
+	recent   *segment[W]
+	backlogs ordered.Map[int, *backlog[W]] // by the offset of their page
+	// reader made the latest access, if that was a Read. reread says that another's Read came just before.
+	reader     W
+	reread     bool
 	words      *ordered.Map[int, *Word[W]] // nil until there is one
 	recentWord *Word[W]
 	// wordSizes has a bit for each size of word.
@@ -92,11 +96,26 @@ func (m *Memory[W]) record(found []Conflict[W], a *Access[W], p piece) []Conflic
 		p.mask = p.mask.packed(p.lo, p.hi)
 		m.credit -= p.mask.weight()
 	}
+	again := m.rereads(a)
+	if again && !p.mask.sparse() && m.backlogs.Len() > 0 {
+		p.mask = m.likeItsBacklog(p)
+	}
 	if p.mask.sparse() {
 		// To cut at the ends of each scatter would leave ever more segments.
 		p.lo &^= pageSize - 1
 		p.hi = p.lo + pageSize
 	}
+	if again && p.mask.sparse() {
+		return m.postpone(found, a, p)
+	}
+	if m.backlogs.Len() > 0 {
+		m.catchUp(p.lo, p.hi)
+	}
+	return m.merge(found, a, p)
+}
+
+// merge is record for the segments alone.
+func (m *Memory[W]) merge(found []Conflict[W], a *Access[W], p piece) []Conflict[W] {
 	s := m.recent
 	if s == nil || s.lo != p.lo {
 		s, _ = m.segments.Get(p.lo)
@@ -161,8 +180,8 @@ func (s *segment[W]) dropAbsent() {
 	}
 }
 
-// around returns the segment that holds at, or makes one for the gap there, within [lo, hi).
-func (m *Memory[W]) around(at, lo, hi int) (s *segment[W]) {
+// find returns the segment that holds at, or else the gap there, within [lo, hi).
+func (m *Memory[W]) find(at, lo, hi int) (s *segment[W], from, to int) {
 	m.segments.Descend(at, func(_ int, before *segment[W]) bool {
 		if lo = max(lo, before.hi); before.hi > at {
 			s = before
@@ -174,10 +193,28 @@ func (m *Memory[W]) around(at, lo, hi int) (s *segment[W]) {
 			hi = min(hi, start)
 			return false
 		})
+	}
+	return s, lo, hi
+}
+
+// around is find that makes a segment of the gap.
+func (m *Memory[W]) around(at, lo, hi int) *segment[W] {
+	s, lo, hi := m.find(at, lo, hi)
+	if s == nil {
 		s = &segment[W]{lo: lo, hi: hi}
 		m.segments.Set(lo, s)
 	}
 	return s
+}
+
+// judge appends the conflict with e, if any, of an access to some bytes in [lo, hi).
+func (e *entry[W]) judge(found []Conflict[W], a *Access[W], follows bool, bytes *mask, lo, hi int) []Conflict[W] {
+	if !follows && a.Kind.Races(e.Kind) || e.Kind == Free && a.Kind != Alloc {
+		if lo, hi = common(e.mask, bytes, lo, hi); lo < hi {
+			return addConflict(found, Conflict[W]{e.Who, e.Kind, lo, hi, follows})
+		}
+	}
+	return found
 }
 
 // record needs some of the bytes to lie in s.
@@ -189,10 +226,8 @@ func (s *segment[W]) record(found []Conflict[W], a *Access[W], bytes *mask) []Co
 		old := &s.entries[i]
 		left, near := true, old.sketch.meets(sketch)
 		follows := (near || full) && a.Clock.Follows(&old.Clock)
-		if near && (!follows && a.Kind.Races(old.Kind) || old.Kind == Free && a.Kind != Alloc) {
-			if lo, hi := common(old.mask, bytes, s.lo, s.hi); lo < hi {
-				found = addConflict(found, Conflict[W]{old.Who, old.Kind, lo, hi, follows})
-			}
+		if near && (!follows || old.Kind == Free) {
+			found = old.judge(found, a, follows, bytes, s.lo, s.hi)
 		}
 		switch hidden := near && a.Kind.hides(old.Kind); {
 		case !follows:
@@ -277,7 +312,7 @@ func (s *segment[W]) forget(i int) {
 	s.entries = slices.Delete(s.entries, i, i+1)
 }
 
-// Acquire orders c after the accesses of the given kinds to [lo, hi).
+// Acquire orders c after the accesses of the given kinds, of which Read is none, to [lo, hi).
 func (m *Memory[W]) Acquire(c *hb.Clock, kinds Kinds, lo, hi int) {
 	m.acquire(c, kinds, piece{lo: lo, hi: hi})
 }
@@ -315,7 +350,7 @@ func (s *segment[W]) unordered(e *entry[W], c *hb.Clock, kinds Kinds, p piece) b
 	return lo < hi
 }
 
-// Unordered returns who made an access of the given kinds to [lo, hi) that c does not follow, if anybody did.
+// Unordered returns who made an access as for [Memory.Acquire] that c does not follow, if anybody did.
 func (m *Memory[W]) Unordered(c *hb.Clock, kinds Kinds, lo, hi int) (who W, found bool) {
 	m.segments.Descend(hi-1, func(_ int, s *segment[W]) bool {
 		for i := 0; s.hi > lo && i < len(s.entries) && !found; i++ {

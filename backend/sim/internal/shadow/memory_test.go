@@ -100,3 +100,28 @@ func TestWhatTheHostHasSeenIsDropped(t *testing.T) {
 	}
 	require.Less(t, s.mem.segments.Len(), 2*minCredit)
 }
+
+// The reads outgrow the backlog, in which they hide some of each other's bytes.
+func TestAWriteRacesWithTheLatestOfManyScatteredReads(t *testing.T) {
+	for readers, reads := range map[int]int{1: maxBacklog + 1000, 2: 2 * maxBacklog} {
+		rng, s := rand.New(rand.NewPCG(1, 0)), newStreams(pageSize)
+		s.host.Submit() // which keeps all later work unsettled
+		races, spaced := 0, func(n int) []int {
+			bytes := scatter(rng, n, 0, pageSize/16)
+			for i := range bytes {
+				bytes[i] *= 16
+			}
+			return bytes
+		}
+		for i := range reads {
+			got, _ := s.run(pending{i % readers, s.host.Submit()}, Read, spaced(2))
+			require.Empty(t, got)
+		}
+		for range 200 {
+			got, want := s.run(pending{2, s.host.Submit()}, Write, spaced(2))
+			require.ElementsMatch(t, want, got)
+			races += len(want)
+		}
+		require.Greater(t, races, 100)
+	}
+}

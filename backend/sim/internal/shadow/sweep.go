@@ -30,6 +30,12 @@ func (m *Memory[W]) sweep() {
 		before = s
 		m.credit += len(s.entries)
 	}
+	for _, b := range m.backlogs.Values() {
+		if b.settle(); len(b.reads) == 0 {
+			m.backlogs.Delete(b.page)
+		}
+		m.credit += b.weight
+	}
 	if m.words == nil {
 		return
 	}
