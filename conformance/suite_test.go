@@ -3,9 +3,11 @@ package conformance_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -77,17 +79,15 @@ func TestEveryProfileAndSchedule(t *testing.T) {
 			}
 		}
 	}
-	// The programs take long, and each waits for its one stream, so one run serves for all.
-	for name, cfg := range configs {
-		if cfg.Match == nil && name != "h100,late" {
-			cfg.Match = regexp.MustCompile("^([^p]|p[^r]|probe/)")
-			configs[name] = cfg
-		}
-	}
+	const first = "h100,late"
 	ran, started := map[string]bool{}, 0
-	for name, cfg := range configs {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(configs)), func(name string) bool { return name == first })
+	for _, name := range slices.Insert(others, 0, first) {
 		t.Run(name, func(t *testing.T) {
-			started++
+			cfg := configs[name]
+			if started++; cfg.Match == nil && name != first {
+				cfg.Match = again(ran, started)
+			}
 			cfg.Skip = sweeps
 			for _, r := range execute(t, cfg).Results() {
 				assert.NotEqual(t, conformance.Failed, r.Status, "%s: %s\n%s", r.Name, r.Rule, r.Message)
@@ -102,6 +102,18 @@ func TestEveryProfileAndSchedule(t *testing.T) {
 			assert.True(t, ran[c.Name] || elsewhere, "%s is skipped everywhere", c.Name)
 		}
 	}
+}
+
+// again matches the cases that have not run, and the turn's quarter of the others, or all in a thorough run.
+// The programs take long, and each waits for its one stream, so one run serves for all.
+func again(ran map[string]bool, turn int) *regexp.Regexp {
+	var names []string
+	for i, c := range conformance.Cases() {
+		if !strings.HasPrefix(c.Name, "program/") && (!ran[c.Name] || testlib.Thorough() || i%4 == turn%4) {
+			names = append(names, regexp.QuoteMeta(c.Name))
+		}
+	}
+	return regexp.MustCompile("^(" + strings.Join(names, "|") + ")$")
 }
 
 func TestCasesDescribeThemselves(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend"
 	"github.com/cutwin/cutwin/backend/sim"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 // command is a line for a shell, with the variables that are set before it.
@@ -151,9 +152,7 @@ func TestCommandsNameWhatExists(t *testing.T) {
 }
 
 func TestCutwinTakesItsCommands(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds the command")
-	}
+	testlib.SlowBuild(t)
 	dir := t.TempDir()
 	out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-w", "-o", dir+string(os.PathSeparator), "../cmd/cutwin").CombinedOutput()
 	require.NoError(t, err, "%s", out)

@@ -169,6 +169,7 @@ func TestProductionLinksNoSimulatorOrTestLibrary(t *testing.T) {
 
 // The compiler builds a generic type's methods again in each package whose imports can reach it.
 func TestTheSimulatorsTreesAreCompiledOnce(t *testing.T) {
+	testlib.SlowBuild(t)
 	t.Parallel()
 	for pkg, want := range map[string]bool{
 		"./backend/sim/internal/ordered": true, "./backend/sim/internal/sched": true,

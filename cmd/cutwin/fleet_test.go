@@ -19,6 +19,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/conformance"
 	"github.com/cutwin/cutwin/cu"
+	"github.com/cutwin/cutwin/internal/testlib"
 )
 
 func onSimulator(t *testing.T, devices string) {
@@ -188,6 +189,9 @@ func recordFleet(t *testing.T, dir string, copies bool) map[string]string {
 // With CUTWIN_TEST_FLEET set to a folder, every node runs, and its recording stays there.
 func TestAFleetOf500(t *testing.T) {
 	kept := os.Getenv("CUTWIN_TEST_FLEET")
+	if kept == "" {
+		testlib.SlowBuild(t)
+	}
 	dir := cmp.Or(kept, t.TempDir())
 	odd := recordFleet(t, dir, kept == "")
 	out := cutwin(t, 1, "diff", dir)
