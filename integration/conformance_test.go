@@ -16,8 +16,8 @@ import (
 	"github.com/cutwin/cutwin/blas"
 	"github.com/cutwin/cutwin/conformance"
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/testlib"
+	"github.com/cutwin/cutwin/internal/testlib/linked"
 	"github.com/cutwin/cutwin/internal/thin"
 )
 

@@ -22,7 +22,7 @@ import (
 // own folder and those before it, outside tests.
 var layers = []string{
 	"cu", "half", "internal", "blas", "backend/sim", "backend/nvidia", "backend/internal", "backend/fault", "backend/trace", "backend",
-	"backend/cutest", "mocks", "conformance", "internal/replaytest", "cmd", "examples", "docs", "integration",
+	"backend/cutest", "mocks", "conformance", "internal/replaytest", "internal/testlib/linked", "cmd", "examples", "docs", "integration",
 }
 
 // layer returns the place of the longest folder that holds pkg, or -1.

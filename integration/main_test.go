@@ -12,9 +12,9 @@ import (
 
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/entry"
 	"github.com/cutwin/cutwin/internal/testlib"
+	"github.com/cutwin/cutwin/internal/testlib/linked"
 )
 
 func TestMain(m *testing.M) { testlib.Main(m) }

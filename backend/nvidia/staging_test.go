@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/integration/linked"
+	"github.com/cutwin/cutwin/internal/testlib/linked"
 )
 
 // The suite cannot hold this: on a card it would pin all of the machine's memory.

@@ -19,8 +19,8 @@ import (
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/backend/sim"
 	"github.com/cutwin/cutwin/cu"
-	"github.com/cutwin/cutwin/integration/linked"
 	"github.com/cutwin/cutwin/internal/testlib"
+	"github.com/cutwin/cutwin/internal/testlib/linked"
 )
 
 var (

@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -162,8 +164,12 @@ func File(t testing.TB, name, text string) string {
 	return path
 }
 
-// BuildsLibcuda reports whether the run is [Thorough], or has a toolkit whose programs need the library.
-func BuildsLibcuda() bool { return Thorough() || os.Getenv("CUTWIN_TEST_CUDA") != "" }
+// BuildsLibcuda reports whether the run is [Thorough], has a toolkit whose programs need the library, or has
+// the race detector, whose check of pointers refuses those that come back from C as numbers.
+func BuildsLibcuda() bool {
+	info, _ := debug.ReadBuildInfo()
+	return Thorough() || os.Getenv("CUTWIN_TEST_CUDA") != "" || info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
 
 // Libcuda returns the path of cmd/libcuda, built as libcuda.so.1. It skips the test unless the run [BuildsLibcuda].
 func Libcuda(t testing.TB) string {
