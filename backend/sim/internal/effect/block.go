@@ -117,9 +117,10 @@ type BlockSinks interface {
 // Cluster is the blocks that can reach each other's shared memory: just one, in a launch without clusters.
 type Cluster struct {
 	Kernel     string
-	Grid       cu.Dim3
-	Threads    cu.Dim3  // of each block
-	X, Y       []uint32 // each lane's tid.x and tid.y, for whole warps
+	Tiling     Tiling
+	Grid       cu.Dim3  // in tiles
+	Threads    cu.Dim3  // the columns, rows and planes of each one's lanes
+	X, Y       []uint32 // each lane's column and row, for whole warps
 	Shared     []Memory // by rank
 	Reserved   int      // the bytes at the start of each that belong to NVIDIA's libraries
 	Global     bool     // accesses to global memory are told too
@@ -134,9 +135,10 @@ type Memory struct {
 	Bytes   []byte
 }
 
-// Locate returns the place of one lane of a block.
-func (c *Cluster) Locate(at *Instruction, block cu.Dim3, lane int) Location {
-	return Location{c.Kernel, at.Function, block, Nth(c.Threads, lane), at.Line, at.SourceFile, at.SourceLine}
+// Locate returns the place of one lane of a tile.
+func (c *Cluster) Locate(at *Instruction, tile cu.Dim3, lane int) Location {
+	block, thread := c.Tiling.Place(tile, lane)
+	return Location{c.Kernel, at.Function, block, thread, at.Line, at.SourceFile, at.SourceLine}
 }
 
 // Threads is some threads of the block with a rank in its cluster.
@@ -212,7 +214,7 @@ type Access struct {
 	Data []Column
 }
 
-// AffineOffsets gives the first lane's offset, and what each step in tid.x and in tid.y adds to it.
+// AffineOffsets gives the first lane's offset, and what each column and each row adds to it.
 type AffineOffsets struct {
 	Valid         bool
 	First, DX, DY int32

@@ -27,6 +27,7 @@ const base = 0x400
 
 func newScript(kinds block.Kind, options ...func(*effect.Cluster)) *script {
 	s := &script{cluster: &effect.Cluster{
+		Tiling: effect.Tiling{Block: cu.Dim3{X: 64, Y: 1, Z: 1}, Tile: cu.Dim3{X: 64, Y: 1, Z: 1}},
 		Kernel: "k", Grid: cu.Dim3{X: 64, Y: 1, Z: 1}, Threads: cu.Dim3{X: 64, Y: 1, Z: 1}, Shared: []effect.Memory{{Address: base, Bytes: make([]byte, 2048)}},
 	}}
 	for _, option := range options {

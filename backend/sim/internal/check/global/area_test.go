@@ -18,7 +18,8 @@ func TestPastItsBoundAnAreaOnlySaysThatWordsAreShared(t *testing.T) {
 		var races []Race
 		var notes []string
 		cluster := &effect.Cluster{
-			Grid: cu.Dim3{X: 2, Y: 1, Z: 1}, Threads: cu.Dim3{X: 1, Y: 1, Z: 1}, X: make([]uint32, 32), Y: make([]uint32, 32), Shared: make([]effect.Memory, 1),
+			Tiling: effect.Tiling{Block: cu.Dim3{X: 1, Y: 1, Z: 1}, Tile: cu.Dim3{X: 1, Y: 1, Z: 1}},
+			Grid:   cu.Dim3{X: 2, Y: 1, Z: 1}, Threads: cu.Dim3{X: 1, Y: 1, Z: 1}, X: make([]uint32, 32), Y: make([]uint32, 32), Shared: make([]effect.Memory, 1),
 		}
 		launch := causality.NewLaunch(cluster.Grid, EpochBits(cluster), func(note string) { notes = append(notes, note) })
 		order := launch.NewOrder(cluster)

@@ -222,7 +222,7 @@ func (c *Checker) use(at *place, me mark) {
 			return
 		}
 		if c.access.Kind != effect.StrongStore && !c.access.Blind {
-			c.report(h.a, h.store, at, c.launch.linkOf(h.a, h.store))
+			c.report(h.a, h.store, at, causality.AcrossBlocks)
 		}
 		h = cell{store: h.store.as(store)}
 		c.contend(h.store, me, at)

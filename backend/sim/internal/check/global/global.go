@@ -160,27 +160,27 @@ func (l *Launch) areaOf(a *effect.Access) *area {
 	return found
 }
 
+// describe takes any of the links up to AcrossBlocks for the barrier that the two threads lack.
 func (l *Launch) describe(addr uint64, size int, earlier, later mark, link causality.Link) Race {
 	sites := l.knownSites()
 	side := func(m mark) Side {
 		e, s := l.event(m), sites[m.site()]
 		return Side{l.cluster.Locate(s.Instruction, l.block(e.Block), e.Lane), s.Kind}
 	}
-	return Race{addr, size, side(earlier), side(later), link}
+	r := Race{addr, size, side(earlier), side(later), link}
+	switch t := l.cluster.Tiling; {
+	case link > causality.AcrossBlocks:
+	case r.Earlier.Block != r.Later.Block:
+		r.Link = causality.AcrossBlocks
+	case t.Warp(r.Earlier.Thread) != t.Warp(r.Later.Thread):
+		r.Link = causality.BlockBarrier
+	default:
+		r.Link = causality.WarpBarrier
+	}
+	return r
 }
 
 func (l *Launch) block(index int) cu.Dim3 { return effect.Nth(l.cluster.Grid, index) }
-
-// linkOf returns what would order two stores, by where their threads are.
-func (l *Launch) linkOf(a, b mark) causality.Link {
-	switch apart := l.id(a) ^ l.id(b); {
-	case apart < effect.WarpSize:
-		return causality.WarpBarrier
-	case apart>>l.laneBits == 0:
-		return causality.BlockBarrier
-	}
-	return causality.AcrossBlocks
-}
 
 // mostDisputes bounds what a launch leaves to be judged later.
 const mostDisputes = 1 << 12
@@ -203,7 +203,7 @@ func (l *Launch) Disputes() (races []Race) {
 				l.order.Assume(manyDisputes)
 				return races
 			}
-			races = append(races, l.describe(a.address+uint64(d.offset), d.size, d.earlier, d.later, l.linkOf(d.earlier, d.later)))
+			races = append(races, l.describe(a.address+uint64(d.offset), d.size, d.earlier, d.later, causality.AcrossBlocks))
 		}
 	}
 	return races

@@ -115,7 +115,7 @@ func (r *Rule) Apply(b Block, x, y, z *Value) (out Value, ok bool) {
 			out = q
 		}
 	default:
-		out, ok = b.divide(r.Operation, p, q)
+		out, ok = b.divide(r.Operation, p, q, math.MaxUint64>>(32*bit(r.Narrow)))
 	}
 	if r.Narrow {
 		out = out.Word()
@@ -190,27 +190,41 @@ func bit(set bool) uint8 {
 }
 
 // divide applies a rule that takes a quotient or a remainder, to exact values.
-// It needs the whole block to lie between two multiples of the divisor.
-func (b Block) divide(r Operation, p, q Value) (Value, bool) {
-	divisor := int64(q.Base)
+// It needs each row to lie between two multiples of the divisor, and all rows to do so alike.
+func (b Block) divide(r Operation, p, q Value, ones uint64) (Value, bool) {
+	divisor, rounds := int64(q.Base), false
 	switch r {
 	case Shr:
 		divisor = 1 << q.Base
 	case And:
-		if divisor++; divisor&(divisor-1) != 0 {
-			return p, false
+		if divisor++; divisor&(divisor-1) != 0 { // then it may keep the upper bits
+			if divisor, rounds = int64(-q.Base&ones), true; divisor&(divisor-1) != 0 {
+				return p, false
+			}
 		}
 	}
 	lo, hi := b.Bounds(p)
-	if !q.Flat() || divisor <= 0 || lo < 0 || hi-lo >= divisor {
+	if !q.Flat() || divisor <= 0 || lo < 0 {
 		return p, false
 	}
-	quotient := lo / divisor
-	out, ok := Value{Base: uint64(quotient)}, hi-quotient*divisor < divisor
-	if r == Rem || r == And {
-		out = p.Minus(out.Times(uint64(divisor)))
+	var out Value
+	if hi-lo >= divisor {
+		rise := int64(p.DY) / divisor
+		if rise == 0 || rise*divisor != int64(p.DY) {
+			return p, false
+		}
+		out.DY = uint64(rise)
+		lo, hi = b.Bounds(Value{Base: p.Base, DX: p.DX})
 	}
-	return out, ok
+	out.Base = uint64(lo / divisor)
+	whole := out.Times(uint64(divisor))
+	switch {
+	case rounds:
+		out = whole
+	case r == Rem || r == And:
+		out = p.Minus(whole)
+	}
+	return out, hi-int64(whole.Base) < divisor
 }
 
 // lanesBelow returns those of a warp's lanes that are below n.

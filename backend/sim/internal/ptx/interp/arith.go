@@ -64,7 +64,7 @@ func (a *arith) byRule(b *block, d ir.Reg, x, y, z *value) bool {
 		return ok
 	}
 	var step affine.Step
-	if !a.Rule.Compare(&step, b.extent, b.run.launch.Block.Z > 1, &x.Value, &y.Value) {
+	if !a.Rule.Compare(&step, b.extent, b.planes, &x.Value, &y.Value) {
 		return false
 	}
 	if holds, uniform := step.Uniform(); uniform {

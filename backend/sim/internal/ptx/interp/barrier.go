@@ -101,7 +101,7 @@ func (b *block) orderBarrier(id int, groups []*group) {
 	}
 	b.synchronize(waiting, effect.SyncBarrier, id, effect.Releases)
 	if b.barriers[id].Warps == 0 { // it has also waited for threads to exit
-		copy(b.hits, b.run.everyone)
+		copy(b.hits, b.run.layout.Everyone)
 		b.hits.Remove(b.alive)
 		b.synchronize(b.hits, effect.SyncBarrier, id, effect.Releases)
 	}

@@ -20,7 +20,7 @@ const (
 
 // timeAt returns the worker's time after some steps of this Step.
 func (w *worker) timeAt(steps int64) uint64 {
-	return w.clock + uint64(steps)*nanosPerInstruction/uint64(len(w.run.everyone))
+	return w.clock + uint64(steps)*nanosPerInstruction/uint64(w.run.blockWarps)
 }
 
 // elapse lets time go by for the block. Past the horizon, its cluster sleeps until the next Step.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
@@ -164,9 +163,9 @@ func newBlock(c *cluster, rank int) *block {
 	r := c.run
 	b := spareBlocks.Get().(*block)
 	*b = block{
-		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: len(r.everyone),
-		xs: r.xs, ys: r.ys, extent: affine.Block{MaxX: int64(r.launch.Block.X - 1), MaxY: int64(r.launch.Block.Y - 1)},
-		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank, offsets: make([]uint32, len(r.xs)),
+		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: len(r.layout.Everyone),
+		xs: r.layout.Xs, ys: r.layout.Ys, extent: r.layout.Extent(), planes: r.layout.Shape.Z > 1,
+		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank, offsets: make([]uint32, len(r.layout.Xs)),
 	}
 	b.fuses = !r.launch.Portable && !r.launch.Metered && r.launch.Floats == nil && !r.launch.Phased()
 	for c := range ir.ClassCount {
@@ -183,7 +182,7 @@ func newBlock(c *cluster, rank int) *block {
 	}
 	b.shared = newRegion(syntax.Shared, uint64(rank<<ir.RankShift+start-r.plan.SharedBias(r.launch.Capability)), r.sharedBytes-start)
 	b.root = b.newFrame(&r.functions[r.plan.Functions[0].ID])
-	b.setLanes(r.everyone)
+	b.setLanes(r.layout.Everyone)
 	b.whole = b.coverage
 	return b
 }
@@ -208,12 +207,22 @@ func (b *block) begin(id cu.Dim3) {
 	b.enter(b.root)
 	g := b.newGroup()
 	g.frame = b.root
-	for w, word := range b.run.everyone {
+	for w, word := range b.run.layout.Everyone {
 		g.lanes[w], b.alive[w], b.inCluster[w] = word, word, 0
 	}
 	b.group, b.frame, b.regs, b.active = g, b.root, b.root.regs, g.lanes
 	b.coverage, b.horizon, b.diverged = b.whole, noHorizon, false
-	if b.run.shuffler != nil {
+	if t := &b.run.layout; t.Enlarged() {
+		for i := range b.root.fn.Constants {
+			if c := &b.root.fn.Constants[i]; c.Special.Kind == ir.ThreadID {
+				b.evaluate(&b.regs[len(b.root.fn.Classes)+i], c, b.root)
+			}
+		}
+		if t.Trim(id, b.alive) {
+			copy(g.lanes, b.alive)
+			b.setLanes(g.lanes)
+		}
+	} else if b.run.shuffler != nil {
 		b.holdWarps()
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // evaluate gives v the value that a constant has in a frame.
 func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
-	s, size := affine.Value{Base: c.Bits}, &b.run.launch.Block
+	s, layout := affine.Value{Base: c.Bits}, &b.run.layout
 	switch x := c.Special; {
 	case c.Frame:
 		s.Base += uint64(f.base)
@@ -18,20 +18,20 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	case c.Param.Size != 0:
 		s.Base = element(c.Param).Peek(b.run.params.at(c.Bits))
 	case x.Kind == 0:
-	case x == ir.Special{Kind: ir.ThreadID}:
-		s.DX = bit(size.X > 1)
-	case x == ir.Special{Kind: ir.ThreadID, N: 1}:
-		s.DY = bit(size.Y > 1)
 	case x.Kind == ir.ThreadID, x.Kind == ir.WarpID, x.Kind == ir.LaneID, x.Kind == ir.LaneMask:
+		var ok bool
+		if s, ok = layout.Index(x, b.id); ok {
+			break
+		}
 		v.varying = true
 		for lane := range b.storage(v) {
-			v.lanes[lane] = x.OfLane(size, lane) & uint32(ir.WidthMask(c.Width))
+			v.lanes[lane] = (uint32(s.Base) + x.OfLane(&layout.Tile, lane)) & uint32(ir.WidthMask(c.Width))
 		}
 		return
 	default:
 		r, c := b.run, b.cluster
 		s.Base = uint64(r.launch.Special(x, &launch.Place{
-			ID: b.id, ClusterID: c.id, Clusters: r.clusters, ClusterSize: r.clusterSize, Cluster: c.index, Rank: b.rank, SharedBytes: r.sharedBytes,
+			ID: layout.BlockID(b.id), ClusterID: c.id, Clusters: r.clusters, ClusterSize: r.clusterSize, Cluster: c.index, Rank: b.rank, SharedBytes: r.sharedBytes,
 		}))
 	}
 	s.Base &= ir.WidthMask(c.Width)

@@ -24,9 +24,9 @@ func (b *block) rowsAt(a *access, addr affine.Value) (rows rowsOf, ok bool) {
 	switch {
 	case addr.Flat():
 		return rowsOf{size, 0, 1, b.count}, true
-	case width == 0, !splat && addr.DX != a.size:
+	case height == 0, !splat && addr.DX != a.size:
 		return rows, false
-	case height == 1 || !splat && addr.DY == uint64(b.run.launch.Block.X*size):
+	case height == 1 || !splat && addr.DY == uint64(b.run.layout.Shape.X*size):
 		width, height, addr.DY = b.count, 1, 0
 	case width*height != b.count || addr.DY&(a.size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
 		return rows, false
@@ -84,7 +84,7 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 // run is exec for the commonest case of all: a weak access to one range, in a region that is at hand.
 func (t *transfer) run(b *block, o *op) bool {
 	addr, size := &b.regs[o.x], t.access.size
-	if addr.varying || addr.DX != size || b.width == 0 || b.height > 1 && addr.DY != uint64(b.extent.MaxX+1)*size {
+	if addr.varying || addr.DX != size || b.height == 0 || b.height > 1 && addr.DY != uint64(b.extent.MaxX+1)*size {
 		return false
 	}
 	r := &b.shared

@@ -69,7 +69,7 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 		f = new(fusing)
 		b.worker.fusing = f
 	}
-	f.Cover(b.extent, b.run.launch.Block.Z > 1, b.xs, b.ys, b.first, b.last)
+	f.Cover(b.extent, b.planes, b.xs, b.ys, b.first, b.last)
 	for {
 		for t := bb.fused.Oldest(at); t != nil; t = t.Younger() {
 			switch {

@@ -141,7 +141,7 @@ func (b *block) setLanes(m mask) {
 	b.firstX, b.firstY = b.xs[b.first], b.ys[b.first]
 	b.width, b.height = int(b.xs[b.last])-int(b.firstX)+1, int(b.ys[b.last])-int(b.firstY)+1
 	if rows := (b.height - 1) * int(b.extent.MaxX+1); !b.contiguous || rows+b.width != b.count {
-		b.width = 0
+		b.height = 0
 	}
 	b.skip[ir.ClassPred], b.skip[ir.ClassWord], b.skip[ir.ClassWide] = uint16(4*lo), uint16(4*warpSize*lo), uint16(8*warpSize*lo)
 }

@@ -8,9 +8,13 @@ import (
 )
 
 func (b *block) locate(fn *function, o *op, lane int) effect.Location {
-	c := effect.Cluster{Kernel: b.run.kernel.Name, Threads: b.run.launch.Block}
 	at := watch.Describe(fn.Function, o.Op)
-	return c.Locate(&at, b.id, lane)
+	return b.cluster.locate(&at, b.rank, lane)
+}
+
+func (c *cluster) locate(at *effect.Instruction, rank, lane int) effect.Location {
+	about := effect.Cluster{Kernel: c.run.kernel.Name, Tiling: c.run.layout.Tiling}
+	return about.Locate(at, c.blocks[rank].id, lane)
 }
 
 // fault returns a fault of one lane of the running group.

@@ -186,10 +186,9 @@ func (c *cluster) starved() error {
 	if m == nil {
 		return nil
 	}
-	about := effect.Cluster{Kernel: c.run.kernel.Name, Threads: c.run.launch.Block}
-	f := &watch.Fault{Kind: watch.Deadlock, Location: about.Locate(m.Expecter.At, c.blocks[m.Expecter.Rank].id, m.Expecter.Lane), Detail: fmt.Sprint(m), Starves: true}
+	f := &watch.Fault{Kind: watch.Deadlock, Location: c.locate(m.Expecter.At, m.Expecter.Rank, m.Expecter.Lane), Detail: fmt.Sprint(m), Starves: true}
 	if m.Copy != nil {
-		copier := about.Locate(m.Copy.At, c.blocks[m.Copy.Rank].id, m.Copy.Lane)
+		copier := c.locate(m.Copy.At, m.Copy.Rank, m.Copy.Lane)
 		f.Copy = &copier
 	}
 	return f

@@ -35,7 +35,7 @@ func (b *block) beginPhases() {
 		b.phases = &phases{in: [watch.Phases]mask{b.newMasks(1), b.newMasks(1)}, met: b.newMasks(1)}
 	}
 	p := b.phases
-	copy(p.in[watch.Prologue], b.run.everyone)
+	copy(p.in[watch.Prologue], b.run.layout.Everyone)
 	clear(p.in[watch.Epilogue])
 	clear(p.met)
 	p.waited = false

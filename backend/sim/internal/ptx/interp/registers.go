@@ -223,7 +223,7 @@ func (b *block) recoverAffine(r ir.Reg) {
 		return
 	}
 	v, x, y := &b.regs[r], b.firstX, b.firstY
-	first, nextRow := b.lane(v, b.first), b.first-int(x)+b.run.launch.Block.X
+	first, nextRow := b.lane(v, b.first), b.first-int(x)+b.run.layout.Shape.X
 	var s affine.Value
 	if nextRow > b.first+1 {
 		s.DX = b.lane(v, b.first+1) - first

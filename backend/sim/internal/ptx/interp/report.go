@@ -17,7 +17,7 @@ import (
 func (c *cluster) connect() {
 	r := c.run
 	about := &effect.Cluster{
-		Kernel: r.kernel.Name, Grid: r.launch.Grid, Threads: r.launch.Block, X: r.xs, Y: r.ys,
+		Kernel: r.kernel.Name, Tiling: r.layout.Tiling, Grid: r.layout.Tiles, Threads: r.layout.Shape, X: r.layout.Xs, Y: r.layout.Ys,
 		Global: r.launch.Extent != nil, Lockstep: r.instance.Program.SM < 70, Plain: r.instance.Program.Plain, AsyncProxy: r.plan.AsyncProxy,
 	}
 	if r.plan.UsesReserved {

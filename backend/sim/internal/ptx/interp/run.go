@@ -42,7 +42,7 @@ func (r *Run) Step(budget int64) (Status, error) {
 	spent := r.steps
 	budget = max(budget, 1)
 	workers := min(r.launch.Workers, r.resident+r.total-r.next)
-	if workers > 1 && spent < soloSteps && r.total < soloSteps/(fewestSteps*len(r.everyone)*r.clusterSize.Count()) {
+	if workers > 1 && spent < soloSteps && r.total < soloSteps/(fewestSteps*len(r.layout.Everyone)*r.clusterSize.Count()) {
 		r.work(1, min(budget, soloSteps))
 		budget -= r.steps - spent
 	}

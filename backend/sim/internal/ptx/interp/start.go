@@ -54,7 +54,7 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 	size := cmp.Or(l.Cluster, cu.Dim3{X: 1, Y: 1, Z: 1})
 	r := &Run{
 		instance: in, kernel: k, plan: p, functions: bind(k), env: env, launch: l, loopSet: loopSet(bit(l.Portable)), seed: maphash.MakeSeed(),
-		clusterSize: size, clusters: cu.Dim3{X: l.Grid.X / size.X, Y: l.Grid.Y / size.Y, Z: l.Grid.Z / size.Z},
+		clusterSize: size, blockWarps: alignUp(l.Block.Count(), warpSize) / warpSize,
 		sharedBytes: ir.ReservedShared + p.Resources.SharedBytes, params: newRegion(syntax.Param, 0, k.ParamBytes),
 		clock: l.Clock, heat: 4 + fuse.Hot*int(bit(l.Eager)),
 	}
@@ -63,9 +63,11 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 	if l.DynamicShared > 0 {
 		r.sharedBytes = p.DynamicOffset + l.DynamicShared
 	}
-	r.xs, r.ys, r.everyone = l.Threads()
+	l.LayOut(&r.layout, k)
+	r.clusters = cu.Dim3{X: r.layout.Tiles.X / size.X, Y: r.layout.Tiles.Y / size.Y, Z: r.layout.Tiles.Z / size.Z}
+	r.launch.StepLimit = max(l.StepLimit, min(l.StepLimit, math.MaxInt64>>6)*int64(len(r.layout.Everyone))/int64(r.blockWarps))
 	r.total = r.clusters.Count()
-	r.capacity = max(l.SMCount*min(ir.WarpsPerSM/len(r.everyone), blocksPerSM)/size.Count(), 1)
+	r.capacity = max(l.SMCount*min(ir.WarpsPerSM/len(r.layout.Everyone), blocksPerSM)/size.Count(), 1)
 	if l.Cooperative {
 		r.capacity, r.workspace = r.total, newRegion(syntax.Global, ir.WorkspaceWindow, 64)
 	}

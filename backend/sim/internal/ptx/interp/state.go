@@ -40,8 +40,8 @@ type Run struct {
 	clusters, clusterSize cu.Dim3
 	total, capacity       int // in clusters: the grid, and what may be resident
 	sharedBytes           int
-	xs, ys                []uint32 // each lane's tid.x and tid.y
-	everyone              mask
+	layout                launch.Layout
+	blockWarps            int
 	params, workspace     region
 	targets               []target
 	anywhere              ir.Uses // through pointers that lead to no target
@@ -152,16 +152,17 @@ const (
 	idle                    // likewise, and it has changed nothing
 )
 
-// block is a thread block. One is reused for many of a grid's blocks in turn.
+// block is a thread block, or a tile of the layout. One is reused for many of a grid's blocks in turn.
 type block struct {
 	running
 	loopSet loopSet
 	loops   *vector.Set
 	plain   bool
+	planes  bool // it has several
 	fuses   bool // it may run traces
 	watched bool // someone is told of its accesses
 	warps   int
-	xs, ys  []uint32             // each lane's tid.x and tid.y
+	xs, ys  []uint32             // each lane's column and row
 	extent  affine.Block         // the greatest of those
 	temp    [ir.ClassCount]value // the first temporaries, and then the rest
 	temps   [ir.ClassCount][]*value
@@ -237,8 +238,8 @@ type coverage struct {
 	lo, hi      int // the warps that hold them
 	first, last int
 	count       int
-	// The first one's tid.x and tid.y; the lanes from there to the last one's tid.x, or 0
-	// if the lanes have gaps or cross planes; and the rows that they are in.
+	// The first one's column and row; the columns from there to the last one's; and the rows
+	// that they are in, or 0 if the lanes have gaps or cross planes.
 	firstX, firstY uint32
 	width, height  int
 	skip           [ir.ClassCount + 1]uint16 // by class, the bytes of a register before warp lo

@@ -145,13 +145,13 @@ func (b *block) origin(o *op, lane int, addr uint64, size int) taint.Origin {
 
 // unwrittenRead describes a load of device memory.
 func (b *block) unwrittenRead(from taint.Origin) (effect.Location, watch.Access) {
-	o, c := b.cluster.loads[from.Site-1], effect.Cluster{Kernel: b.run.kernel.Name, Threads: b.run.launch.Block}
+	o := b.cluster.loads[from.Site-1]
 	what := watch.Access{Space: syntax.Global, Address: from.Addr, Size: int(from.Size)}
 	if t, ok := o.Inst.(*ir.Transfer); ok && t.Space == syntax.Const {
 		what.Space = syntax.Const
 	}
 	_, what.Write = o.Inst.(*ir.Atomic)
-	return c.Locate(o.site, b.cluster.blocks[int(from.Thread)/len(b.xs)].id, int(from.Thread)%len(b.xs)), what
+	return b.cluster.locate(o.site, int(from.Thread)/len(b.xs), int(from.Thread)%len(b.xs)), what
 }
 
 func (b *block) useLane(lane int, x *taint.Value, excuse taint.Flags) {

@@ -108,6 +108,7 @@ type Function struct {
 	Constants []Constant // in a frame they follow the slots
 	PerEntry  []int32    // the constants that differ between uses of one frame
 
+	Axes        Axes // of a kernel
 	Pointers    []Pointer
 	PollsShared bool // it may make a strong read of shared memory
 

@@ -27,7 +27,9 @@ func (fn *Function) compile(plain bool) *UnsupportedError {
 		fn.prune()
 		fn.noteOverwrites()
 		fn.noteFates()
-		fn.notePointers()
+		if fn.notePointers(); fn.kernel && !plain {
+			fn.noteAxes()
+		}
 		if err := fn.allocate(); err != nil {
 			fn.unsupported = &UnsupportedError{Instruction: "function " + fn.Name, Line: int(fn.Blocks[0].Ops[0].Line), Detail: err.Error()}
 		}

@@ -1,30 +1,6 @@
 package launch
 
-import (
-	"math"
-	"math/rand/v2"
-
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
-)
-
-// Threads returns each lane's tid.x and tid.y, and the lanes that are threads.
-func (l *Launch) Threads() (xs, ys []uint32, everyone effect.Mask) {
-	size := l.Block
-	warps := (size.Count() + effect.WarpSize - 1) / effect.WarpSize
-	lanes := warps * effect.WarpSize
-	table := make([]uint32, 2*lanes+warps)
-	xs, ys, everyone = table[:lanes], table[lanes:2*lanes], table[2*lanes:]
-	var x, y uint32
-	for lane := range size.Count() {
-		xs[lane], ys[lane] = x, y
-		if x++; int(x) == size.X {
-			x, y = 0, (y+1)%uint32(size.Y)
-		}
-	}
-	everyone.Fill(math.MaxUint32)
-	everyone[warps-1] >>= lanes - size.Count()
-	return xs, ys, everyone
-}
+import "math/rand/v2"
 
 // Shuffler draws the orders of one run.
 type Shuffler struct {
