@@ -83,3 +83,13 @@ func (m Mask) All() iter.Seq[int] {
 
 // Lowest returns the Lowest lane of one warp's nonzero word, as an index that needs no check.
 func Lowest(word uint32) int { return bits.TrailingZeros32(word) & (WarpSize - 1) }
+
+// HasAll reports whether m has every lane from lo up to hi.
+func (m Mask) HasAll(lo, hi int) bool {
+	for ; lo < hi; lo = lo&^(WarpSize-1) + WarpSize {
+		if want := uint32(1<<min(hi-lo, WarpSize)-1) << (lo % WarpSize); m[lo/WarpSize]&want != want {
+			return false
+		}
+	}
+	return true
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/sched"
@@ -84,7 +85,7 @@ func (op *Op) launch(cmd *command.Launch) sched.Outcome {
 		DynamicShared: cmd.Shared, Params: cmd.Kernel.Frame(cmd.Params), Cooperative: cmd.Cooperative,
 		StepLimit: m.StepLimit, StackLimit: c.Limits[cu.LimitStackSize],
 		Workers: runtime.GOMAXPROCS(0), SMCount: c.Card.Attr(cu.AttrMultiprocessorCount), GridID: c.grids, Clock: c.clock,
-		Capability: c.Card.Capability(), Images: k.newSampler, ReadSpan: k.readSpan, Allocation: k.allocation, Metered: k.meter != nil,
+		Capability: c.Card.Capability(), Images: k.newSampler, Exclusive: k.exclusive, Metered: k.meter != nil,
 		Sinks: m.Sink.Blocks(&op.Actor, k.later, k),
 	}
 	if m.FollowsThreads && (cmd.Block.Count() > 1 || cmd.Grid.Count() > 1) {
@@ -262,23 +263,11 @@ func (k *kernel) extent(addr uint64) (lo, hi uint64, ok bool) {
 	return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), true
 }
 
-func (k *kernel) allocation(addr uint64) (lo, hi uint64, exclusive bool) {
+func (k *kernel) exclusive(addr uint64) bool {
 	k.m.Sched.Enter()
 	defer k.m.Sched.Leave()
-	if p, ok := k.find(addr, false); ok {
-		return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), !p.Exposed() && p.Kind != vm.Mapped && p.Block.Flat() == nil
-	}
-	return 0, 0, false
-}
-
-// Span implements [interp.Environment].
-func (k *kernel) Span(addr uint64, write bool) (base uint64, data []byte, ok bool) {
-	base, data, _, ok = k.span(addr, write, true)
-	return base, data, ok
-}
-
-func (k *kernel) readSpan(addr uint64) (base uint64, data []byte, stale *atomic.Bool, ok bool) {
-	return k.span(addr, false, false)
+	p, ok := k.find(addr, false)
+	return ok && !p.Exposed() && p.Kind != vm.Mapped && p.Block.Flat() == nil
 }
 
 // lease gives the slice a region. Once it can store to host memory, it can tell the CPU of whatever it finds.
@@ -293,21 +282,26 @@ func (k *kernel) lease(r *effect.Region, write bool) {
 // mostSpan is what a span of pinned memory, which may be gigabytes, counts as.
 const mostSpan = 1 << 20
 
-// span leases the memory around addr. Unless it is to be backed, untouched memory stays so.
-func (k *kernel) span(addr uint64, write, backed bool) (base uint64, data []byte, stale *atomic.Bool, ok bool) {
+// Span implements [interp.Environment], and leases the memory.
+func (k *kernel) Span(addr uint64, want launch.Want) (base uint64, data []byte, stale *atomic.Bool, ok bool) {
 	k.m.Sched.Enter()
 	defer k.m.Sched.Leave()
-	p, ok := k.find(addr, write)
+	p, ok := k.find(addr, want.Write)
 	if !ok {
 		return 0, nil, nil, false
 	}
-	k.lease(&p.Region, write)
+	k.lease(&p.Region, want.Write)
 	var start int
-	if backed {
+	if want.Write {
 		start, data = p.Block.Span(p.Offset)
 	} else {
 		start, data, stale = p.Block.ReadSpan(p.Offset)
 		k.m.Budget.Spend(min(len(data), mostSpan) / 8) // the checks may keep a bit for each byte
+	}
+	if want.Wide {
+		if all := p.Block.Widen(p.Offset); all != nil {
+			start, data, stale = 0, all, nil
+		}
 	}
 	if k.m.Budget.Exceeded() {
 		return 0, nil, nil, false
@@ -318,7 +312,7 @@ func (k *kernel) span(addr uint64, write, backed bool) (base uint64, data []byte
 		k.batch.Add(effect.ThreadAccess, effect.Line(&p.Region, start, len(data))).Access = effect.Store
 		k.m.emit(k.batch, &k.op.Actor, effect.Starting)
 	}
-	k.spans[base], k.hosted, k.abroad = len(data), k.hosted || p.Exposed(), k.abroad || p.Foreign()
+	k.spans[base], k.hosted, k.abroad = max(k.spans[base], len(data)), k.hosted || p.Exposed(), k.abroad || p.Foreign()
 	return base, data, stale, true
 }
 

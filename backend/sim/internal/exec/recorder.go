@@ -113,9 +113,12 @@ func (r *recorder) Range(t effect.AccessKind, addr uint64, n, times int) (suspec
 
 // Rows implements watch.Recorder.
 func (r *recorder) Rows(t effect.AccessKind, addr uint64, n, times, pitch, count int) (suspect bool) {
+	if pitch == n {
+		return r.Range(t, addr, n*count, times)
+	}
 	if f := r.at(addr); f != nil && f.written != nil && r.meter == nil {
 		lo, reach := int(addr-f.base), (count-1)*pitch
-		if !r.unwritten || !reads(t) || f.written.All(lo+min(reach, 0), lo+max(reach, 0)+n) {
+		if !r.unwritten || !reads(t) || f.written.All(lo+min(reach, 0), lo+max(reach, 0)+n) || f.undefined.Empty() && f.has(lo+min(reach, 0), lo+max(reach, 0)+n) {
 			if f.sets[t].AddRows(lo, n, pitch, count); !f.undefined.Empty() {
 				f.redefine(t, lo, n, pitch, count)
 			}

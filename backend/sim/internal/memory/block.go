@@ -19,6 +19,8 @@ const (
 
 	chunkSize = 1 << 20
 	pageSize  = 4096
+	// A block is given a slab if it is no larger than this, or than so many times its first write.
+	smallSlab, slabsPerWrite = 32 << 20, 4
 )
 
 // Block is the bytes of one allocation. Callers check offsets.
@@ -31,6 +33,10 @@ type Block struct {
 
 	mu     sync.Mutex // guards chunks: a kernel's workers back them in parallel
 	chunks []chunk    // nil until the first touch
+	// slab, if set, is where the chunks' data lies, and the first so many of them have it.
+	slab   []byte
+	backed int
+	placed bool // it is too late for one
 	budget *Budget    // which has been charged with the chunks' data, or nil
 	// backing is set once other processes can have the bytes, which until a Reset are shared.
 	backing Backing
@@ -89,6 +95,31 @@ func (b *Block) Span(off int) (start int, data []byte) {
 	return off &^ (chunkSize - 1), b.back(off/chunkSize, true)
 }
 
+// Widen returns the bytes from the block's start on that have been touched, if they are one slice and include off.
+func (b *Block) Widen(off int) []byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.slab != nil && b.backed < len(b.chunks) && b.chunks[b.backed].data != nil {
+		b.backed++
+	}
+	if n := min(b.backed*chunkSize, len(b.slab)); off < n {
+		return b.slab[:n]
+	}
+	return nil
+}
+
+// expect is told of a write of n bytes. A kernel's gathers are quickest in a slab, but one costs as if all of it were touched.
+func (b *Block) expect(n int) {
+	if b.size <= chunkSize || b.flat != nil || b.parts != nil || b.size > max(smallSlab, slabsPerWrite*n) {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.placed && b.shared == nil && b.budget.fits(b.size) {
+		b.placed, b.slab = true, b.budget.makeAligned(b.size)
+	}
+}
+
 func (b *Block) chunkLen(i int) int { return min(chunkSize, b.size-i*chunkSize) }
 
 // chunk needs b.mu.
@@ -108,6 +139,7 @@ func (b *Block) back(i int, keep bool) []byte {
 		home, off := b.home(i * chunkSize)
 		return home.back(off/chunkSize, keep)
 	}
+	b.expect(0)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.shared != nil {
@@ -115,12 +147,12 @@ func (b *Block) back(i int, keep bool) []byte {
 	}
 	c := b.chunk(i)
 	if c.data == nil {
-		data, ok := b.budget.take(b.chunkLen(i))
+		data, ok := b.budget.take(b.chunkLen(i), b.slab[min(i*chunkSize, len(b.slab)):])
 		if !ok {
 			return data
 		}
 		c.recall()
-		c.data = data
+		c.data, b.placed = data, true
 		if keep {
 			repeat(c.data, c.word)
 		}
@@ -201,6 +233,7 @@ func Copy(dst *Block, dstOff int, src *Block, srcOff, n int) {
 	for n > 0 {
 		k := src.run(srcOff, dst.run(dstOff, n))
 		if data, word := src.peek(srcOff, k); data != nil {
+			dst.expect(n)
 			move(dst.target(dstOff, k), data)
 		} else {
 			dst.Fill(dstOff, k, word)

@@ -44,11 +44,27 @@ func (u *Budget) make(n int) []byte {
 	return make([]byte, n)
 }
 
-// take returns the data for a chunk of n bytes, or else the sink.
-func (u *Budget) take(n int) (data []byte, ok bool) {
+// makeAligned counts on Go to align an object whose size is a multiple of 64 well enough for any access.
+func (u *Budget) makeAligned(n int) []byte {
+	if data := u.make((n + 63) &^ 63); data != nil {
+		return data[:n]
+	}
+	return nil
+}
+
+func (u *Budget) fits(n int) bool {
+	return u == nil || u.followsMachine() && !u.Exceeded() || u.used.Load()+int64(n) <= u.limit
+}
+
+// take returns the data for a chunk of n bytes, from the start of a slab unless that is empty, or else the sink.
+func (u *Budget) take(n int, slab []byte) (data []byte, ok bool) {
 	if u == nil || u.used.Add(int64(n)) <= u.limit || u.followsMachine() && !u.Exceeded() {
-		// Go aligns an object whose size is a multiple of 64 well enough for any access.
-		if data = u.make((n + 63) &^ 63); data != nil {
+		if data = slab; len(slab) == 0 {
+			data = u.makeAligned(n)
+		} else if u.followsMachine() && !u.Spend(n) { // the system gives a slab its pages only now
+			data = nil
+		}
+		if data != nil {
 			return data[:n], true
 		}
 	}
@@ -113,7 +129,7 @@ func (b *Block) Reset() {
 		b.chunks[i].recall()
 	}
 	b.unshare()
-	b.chunks = nil
+	b.chunks, b.slab, b.backed, b.placed = nil, nil, 0, false
 }
 
 // NewScratch returns host memory for the simulator's own use, or nil if the machine has no room for it.

@@ -22,7 +22,7 @@ func (b *Block) Share(with Backing) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.refund()
-	b.backing, b.shared = with, with.Bytes()
+	b.backing, b.shared, b.slab, b.placed = with, with.Bytes(), nil, true
 	for i := range (b.size + chunkSize - 1) / chunkSize {
 		c := b.chunk(i)
 		old := c.data

@@ -34,6 +34,7 @@ type Set struct {
 	pages  map[int]*page
 	recent []*page // a cache, whose length is a power of two that keeps up with pages
 	whole  [2]int  // a range that Scatter has found it to have
+	listed directory
 }
 
 // Empty reports whether nothing was ever added.
@@ -105,8 +106,27 @@ func (s *Set) Add(lo, hi int) {
 
 // AddRows adds count rows of width bytes that start pitch apart.
 func (s *Set) AddRows(lo, width, pitch, count int) {
-	if width == pitch {
-		width, count = width*count, 1
+	if pitch < 0 {
+		lo, pitch = lo+(count-1)*pitch, -pitch
+	}
+	if width >= pitch {
+		width, count = width+(count-1)*pitch, 1
+	}
+	for each := 64 / max(pitch, 1); each > 1 && count >= 2*each; lo, count = lo+pitch, count-1 { // several rows fit in a word
+		p, comb := s.page(lo>>pageShift), uint64(0)
+		if p.needMask(); p.hi-lo < 2*64 {
+			s.Add(lo, lo+width)
+			continue
+		}
+		for i := range each {
+			comb |= (1<<width - 1) << (i * pitch)
+		}
+		for words := (*pageWords)(p.mask.words); count > each && p.hi-lo >= 2*64; lo, count = lo+each*pitch, count-each {
+			i := lo >> 6 % len(words)
+			words[i] |= comb << (lo & 63)
+			words[i+1] |= comb >> 1 >> (^lo & 63)
+		}
+		s.Add(lo, lo+width)
 	}
 	for ; count > 0; lo, count = lo+pitch, count-1 {
 		if p := s.cached(lo >> pageShift); p != nil && p.mask != nil && lo+width <= p.hi {
@@ -128,7 +148,7 @@ func RowsCost(pitch, count int) int {
 
 // Remove takes out [lo, hi).
 func (s *Set) Remove(lo, hi int) {
-	s.whole = [2]int{}
+	s.whole, s.listed = [2]int{}, directory{}
 	for ; lo < hi; lo = pageEnd(lo, hi) {
 		switch p, end := s.find(lo>>pageShift), pageEnd(lo, hi); {
 		case p == nil || lo >= p.hi || end <= p.lo:
@@ -284,4 +304,12 @@ func (s *Set) addPiece(from piece) {
 	if p.mask.next(p.lo, p.hi, false) == p.hi {
 		p.mask = nil
 	}
+}
+
+// Gap returns the first byte in [lo, hi) that is not in the set, which may be nil, or else hi.
+func (s *Set) Gap(lo, hi int) int {
+	if s == nil {
+		return lo
+	}
+	return s.next(lo, hi, false)
 }

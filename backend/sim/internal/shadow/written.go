@@ -149,3 +149,14 @@ func (w *Written) word(i int) (bits uint64) {
 		return bits | p.mask.word(i)&window(i, p.lo, p.hi)
 	}
 }
+
+// Gap returns the first byte in [lo, hi) that is not written, or else hi.
+func (w *Written) Gap(lo, hi int) int {
+	if hi <= w.prefix {
+		return hi
+	}
+	return w.rest.Gap(max(lo, w.prefix), hi)
+}
+
+// Begins reports whether it is known at a glance that the first n bytes are written.
+func (w *Written) Begins(n int) bool { return n <= w.prefix }

@@ -9,12 +9,20 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 )
 
+// span names an area. Only those of stray accesses can overlap.
+type span struct {
+	address uint64
+	size    int
+}
+
+func spanOf(a *effect.Access) span { return span{a.Global.Address, len(a.Global.Bytes)} }
+
 // area is the shadow of one span of memory. Until it is exact, no two accesses to it conflict.
 type area struct {
-	address uint64
-	filter  filter
-	room    atomic.Int64 // the bytes that its logs may still take
-	exact   atomic.Bool
+	span
+	filter filter
+	room   atomic.Int64 // the bytes that its logs may still take
+	exact  atomic.Bool
 	// forgets says that its logs keep only their last entries. The filter still shows whether anything conflicts.
 	forgets atomic.Bool
 
@@ -28,7 +36,7 @@ type area struct {
 func newArea(a *effect.Access) *area {
 	const leastRoom = 1 << 12
 	size := len(a.Global.Bytes)
-	r := &area{address: a.Global.Address, filter: newFilter(size, a.Size), history: history{size: size}}
+	r := &area{span: spanOf(a), filter: newFilter(size, a.Size), history: history{size: size}}
 	r.room.Store(int64(3*size + leastRoom))
 	return r
 }

@@ -14,7 +14,7 @@ type Checker struct {
 	launch  *Launch
 	order   *causality.Order
 	uses    map[*effect.Instruction]*use
-	logs    map[uint64]*log // by address
+	logs    map[span]*log
 	sites   []*causality.Site
 	raced   map[[2]int]bool
 	running bool
@@ -44,7 +44,7 @@ type use struct {
 
 // NewChecker returns the Checker of the cluster with that order.
 func (l *Launch) NewChecker(order *causality.Order) *Checker {
-	return &Checker{launch: l, order: order, uses: make(map[*effect.Instruction]*use), logs: make(map[uint64]*log)}
+	return &Checker{launch: l, order: order, uses: make(map[*effect.Instruction]*use), logs: make(map[span]*log)}
 }
 
 const strayPointer = "a kernel has reached memory through a pointer that its code did not seem to have"
@@ -106,13 +106,13 @@ func (c *Checker) useOf(a *effect.Access) *use {
 	if u.kind != a.Kind || u.size != a.Size {
 		u.kind, u.size, u.low = a.Kind, a.Size, c.launch.intern(causality.Site{Instruction: a.At, Kind: a.Kind, Size: a.Size, Lands: a.Lands})
 	}
-	if u.log != nil && u.log.area.address == a.Global.Address {
+	if u.log != nil && u.log.area.span == spanOf(a) {
 		return u
 	}
-	if u.log = c.logs[a.Global.Address]; u.log == nil {
+	if u.log = c.logs[spanOf(a)]; u.log == nil {
 		r := c.launch.areaOf(a)
 		u.log = &log{area: r, owner: c}
-		c.logs[r.address] = u.log
+		c.logs[r.span] = u.log
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.logs = append(r.logs, u.log)

@@ -40,7 +40,7 @@ type Launch struct {
 	outgrown atomic.Int64 // the bytes of the areas whose logs ran out of room
 
 	mu      sync.Mutex
-	areas   map[uint64]*area // by address
+	areas   map[span]*area
 	sites   []*causality.Site
 	indexes map[causality.Site]int
 	running []*Checker
@@ -149,13 +149,13 @@ func (l *Launch) knownSites() []*causality.Site {
 func (l *Launch) areaOf(a *effect.Access) *area {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	found := l.areas[a.Global.Address]
+	found := l.areas[spanOf(a)]
 	if found == nil {
 		if l.areas == nil {
-			l.areas = make(map[uint64]*area)
+			l.areas = make(map[span]*area)
 		}
 		found = newArea(a)
-		l.areas[a.Global.Address] = found
+		l.areas[spanOf(a)] = found
 	}
 	return found
 }

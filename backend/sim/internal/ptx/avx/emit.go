@@ -77,7 +77,7 @@ func (e *emitter) loop(body []Value) {
 	e.scalar(movByte, rMask, indexed(rax, rGroup, 1, 0))
 	e.scalar(test32, rMask, register(rMask))
 	skip := e.jump(ifZero)
-	if slices.ContainsFunc(e.fetches, func(f Fetch) bool { return f.Pattern >= InRow }) {
+	if slices.ContainsFunc(e.fetches, func(f Fetch) bool { return f.Pattern != Gathered }) {
 		for i, r := range [...]int8{rX, rY} {
 			e.scalar(mov64, rax, argAt(Xs+Arg(i)))
 			e.scalar(mov32, r, indexed(rax, rLane, 4, 0))

@@ -117,6 +117,11 @@ func (a *assembler) immediate(operation, reg int8, x int32) {
 	a.word(x)
 }
 
+func (a *assembler) multiply(reg int8, o operand, by int) {
+	a.scalar(scalar{8, "\x69"}, reg, o)
+	a.word(int32(by))
+}
+
 func (a *assembler) shiftRight(reg int8, n byte) {
 	a.scalar(scalar{0, "\xc1"}, 5, register(reg))
 	a.bytes(n)

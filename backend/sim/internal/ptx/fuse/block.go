@@ -15,8 +15,7 @@ type Advice uint8
 
 // The advice.
 const (
-	Single  Advice = iota // its lanes read one piece of memory
-	Paged                 // they read several spans of one allocation
+	Single  Advice = iota // its lanes read one span
 	Private               // each reads its own stack
 	Apart                 // it is for the interpreter
 )

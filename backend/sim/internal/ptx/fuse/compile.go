@@ -3,14 +3,12 @@ package fuse
 import (
 	"cmp"
 	"maps"
-	"math/bits"
 	"slices"
 	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/avx"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
 // The limits of a trace. Its loop should fit the processor's cache of instructions.
@@ -39,12 +37,6 @@ type compiler struct {
 	until   map[ir.Reg]int32 // for those that it has written, the last op that reads them
 	gathers []gather         // by group
 	work    int              // the loops over lanes that it saves
-}
-
-// gather is a group's addresses.
-type gather struct {
-	address          *operand
-	aligned, offsets vector
 }
 
 var traces atomic.Uint32
@@ -254,123 +246,4 @@ func (c *compiler) arith(o *ir.Op, a *ir.Arith) bool {
 	c.work++
 	c.write(o, 0, out)
 	return true
-}
-
-func (c *compiler) load(o *ir.Op, t *ir.Transfer) bool {
-	address := c.read(o.Src[0])
-	index := c.join(o, t, address)
-	if index < 0 {
-		if index = c.newGroup(o, t, address); index < 0 {
-			return false
-		}
-	}
-	g, size := &c.Groups[index], int(t.Element.Size)
-	skip := int32(int64(o.Offset) - g.first)
-	c.Loads = append(c.Loads, Load{Op: c.End, Group: index})
-	var words [4]vector
-	if !g.flat {
-		words = c.fetch(g, &c.gathers[index], t.Size(), skip)
-		c.work += 1 + 2*bit(g.Gather)
-	}
-	for n, r := range o.Dst {
-		out := &operand{class: c.block.classOf(r), varying: !g.flat, reg: noReg}
-		switch {
-		case g.flat:
-			p := step{kind: peeks, d: c.newValue(affine.Value{}), x: int32(index), y: skip + int32(n*size), z: int32(n), op: o}
-			c.state.peek(&p)
-			c.steps, out.value = append(c.steps, p), p.d
-		case size == 8:
-			out.lanes = lanes{lo: words[2*n], hi: words[2*n+1]}
-		case t.Size() == size && !t.Element.Signed:
-			out.lanes = c.resize(word(words[0]), 32, false, max(int(t.Widths[n]), 32))
-		default:
-			out.lanes = c.resize(word(c.With(avx.RightU, uint8(n*size%4*8), words[n*size/4])), 8*size, t.Element.Signed, int(t.Widths[n]))
-		}
-		c.write(o, n, out)
-	}
-	return true
-}
-
-// join returns the group that a load has joined, or -1.
-func (c *compiler) join(o *ir.Op, t *ir.Transfer, address *operand) int {
-	const widest = 1 << 16
-	size, offset := int64(t.Size()), int64(o.Offset)
-	for i := range c.Groups {
-		g := c.Groups[i]
-		if c.gathers[i].address != address || g.Space != t.Space || (offset-g.first)%size != 0 || !g.flat && !g.Gather && g.align != uint64(size) {
-			continue
-		}
-		g.Lo, g.Hi, g.align = min(g.Lo, offset), max(g.Hi, offset+size), max(g.align, uint64(size))
-		if g.Hi-g.Lo <= widest && (g.Gather || c.state.reach(i, &g, o, c.machine)) {
-			c.Groups[i] = g
-			return i
-		}
-	}
-	return -1
-}
-
-func (c *compiler) newGroup(o *ir.Op, t *ir.Transfer, address *operand) int {
-	index, offset := len(c.Groups), int64(o.Offset)
-	g := Group{
-		Op: c.End, Space: t.Space, Address: -1, Advice: c.block.advice[c.End], Lo: offset, Hi: offset + int64(t.Size()), Gather: true,
-		first: offset, align: uint64(t.Size()), wide: address.class == ir.ClassWide, args: c.NewArgs(gatherArgs),
-	}
-	if t.Space == syntax.Local {
-		g.Advice = Private
-	}
-	if !address.varying {
-		g.Address = c.valueOf(address)
-		v := c.state.Values[g.Address]
-		g.flat, g.pattern = v.Flat(), avx.InRow+avx.Pattern(bit(v.DX == 0))
-		g.Gather = !c.state.reach(index, &g, o, c.machine)
-		g.flat = g.flat && !g.Gather
-	}
-	found := gather{address: address}
-	switch {
-	case !g.Gather:
-		c.steps = append(c.steps, step{kind: reaches, x: int32(index)})
-	case g.Advice == Apart || c.lanesOf(address).lo == 0:
-		return -1
-	default:
-		c.Gathers = true
-		c.locate(&g, &found)
-	}
-	c.Groups, c.gathers = append(c.Groups, g), append(c.gathers, found)
-	return index
-}
-
-// locate checks a gather's bounds. It brings the lanes that are not running within them, so that they can load too.
-func (c *compiler) locate(g *Group, found *gather) {
-	address, base := c.exact(c.lanesOf(found.address)), lanes{lo: c.Splat(g.args+argBase, 0), hi: c.Splat(g.args+argBase, 1)}
-	offsets := c.add(address, c.neg(base))
-	if !g.wide || g.Space == syntax.Shared {
-		offsets = c.sub(word(address.lo), word(base.lo))
-	}
-	found.aligned, found.offsets = c.Do(avx.Add, address.lo, c.Word(uint32(g.first))), c.Do(avx.MinU, offsets.lo, c.Splat(g.args+argLimit, 0))
-	inside := c.Do(avx.Equal, offsets.lo, found.offsets)
-	if offsets.hi != 0 {
-		inside = c.Do(avx.And, inside, c.is(offsets.hi, 0))
-	}
-	c.Require(inside)
-	switch {
-	case g.Advice == Private:
-		found.offsets = c.Do(avx.Add, found.offsets, c.Load(g.args+argStacks))
-	case c.Watched:
-		g.Offsets = c.NewArgs(1)
-		c.Store(g.Offsets, found.offsets)
-	}
-}
-
-func (c *compiler) fetch(g *Group, found *gather, size int, skip int32) [4]vector {
-	f := avx.Fetch{Pattern: g.pattern, Size: size, Memory: g.args + argMemory, Skip: skip, Ahead: g.Space <= ir.Device}
-	if !g.Gather {
-		return c.Fetch(f)
-	}
-	if size > 1 {
-		c.Require(c.is(c.and(c.LowBits(found.aligned, bits.Len(uint(size-1))), uint32(size-1)), 0))
-	}
-	if f.Pattern, f.Offsets = avx.Gathered, found.offsets; g.Advice == Paged { // no lane, running or not, may cross a page
-		f.Pattern, f.Skip, f.Offsets = avx.Paged, 0, c.and(c.Do(avx.Add, f.Offsets, c.Do(avx.Add, c.Splat(g.args+argLead, 0), c.Word(uint32(skip)))), -uint32(size))
-	}
-	return c.Fetch(f)
 }

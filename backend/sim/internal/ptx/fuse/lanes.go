@@ -249,6 +249,11 @@ func (b builder) quotient(x, y vector, signed bool) vector {
 		x, y = b.Do(avx.Abs, x), b.Do(avx.Abs, y)
 	}
 	q := b.halves(func(in ...vector) vector {
+		if b.Invariant(y) { // (x + 1/2) / y - 1/2 is never so near a tie that the error of a reciprocal could matter
+			half := b.Wide(math.Float64bits(0.5))
+			centred := b.Do(avx.Double.Sub, in[0], b.Do(avx.Double.Sub, b.Do(avx.Double.Mul, in[1], half), half))
+			return b.Do(avx.Double.Fused, centred, b.Do(avx.Double.Div, b.Wide(math.Float64bits(1)), in[1]), b.Wide(integral|1<<51))
+		}
 		return b.Do(avx.Double.Add, b.With(avx.Double.Round, towardZero, b.Do(avx.Double.Div, in...)), b.Wide(integral))
 	}, b.double(x), b.double(y)).lo
 	if signed {

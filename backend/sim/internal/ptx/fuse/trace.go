@@ -67,7 +67,8 @@ type Group struct {
 	first   int64 // what the first load adds
 	align   uint64
 	wide    bool
-	pattern avx.Pattern // with no Gather, unless it is flat
+	pattern avx.Pattern
+	step    int64 // from lane to lane, if it is Stepped
 	flat    bool
 	args    avx.Arg
 }
@@ -75,12 +76,11 @@ type Group struct {
 // Run is some bytes that follow each other.
 type Run struct{ Skip, Size int }
 
-// The arguments of a gather.
+// The arguments of a gather. Other groups have as many.
 const (
 	argMemory = iota
 	argBase
 	argLimit
-	argLead   // from the lowest byte to the first load's
 	argStacks // points to the offset of each lane's stack
 	gatherArgs
 )
@@ -238,12 +238,11 @@ func (s *State) compute(p *step) (ok bool) {
 // reach checks the bounds of a group whose addresses are affine.
 func (s *State) reach(index int, g *Group, o *ir.Op, m Machine) bool {
 	v := &s.Values[g.Address]
-	dx := uint64(bit(g.pattern == avx.InRow && !g.flat)) * g.align
-	if v.DX != dx || g.flat && v.DY != 0 || !g.flat && !s.inRows(v) || (v.Base+uint64(g.first)|v.DY)&(g.align-1) != 0 {
+	dx, dy := int64(v.DX), int64(v.DY)
+	if g.pattern == avx.Stepped && dx != g.step || g.flat && dy != 0 || !g.flat && !s.inRows(v) || (v.Base+uint64(g.first)|v.DX|v.DY)&(g.align-1) != 0 {
 		return false
 	}
-	dy := int64(v.DY)
-	lo, hi := int64(dx)*s.X0+min(dy*s.Y0, dy*s.Y1)+g.Lo, int64(dx)*s.X1+max(dy*s.Y0, dy*s.Y1)+g.Hi
+	lo, hi := min(dx*s.X0, dx*s.X1)+min(dy*s.Y0, dy*s.Y1)+g.Lo, max(dx*s.X0, dx*s.X1)+max(dy*s.Y0, dy*s.Y1)+g.Hi
 	addr := v.Base + uint64(lo)
 	if !g.wide {
 		addr &= ones
@@ -255,24 +254,26 @@ func (s *State) reach(index int, g *Group, o *ir.Op, m Machine) bool {
 	case g.flat:
 		s.memory[index] = unsafe.Add(p, g.first-lo)
 	case s.Frame != nil:
-		s.Frame[g.args], s.Frame[g.args+1], s.Frame[g.args+2] = uint64(uintptr(p))+uint64(g.first-lo), v.DY, dx*uint64(s.Extent.MaxX+1)
+		args, onward := s.Frame[g.args:][:gatherArgs], dx*(s.Extent.MaxX+1) // the next tile mostly reads on from there
+		if onward == dy {
+			onward *= s.Extent.MaxY + 1
+		}
+		args[0], args[avx.Pitch], args[avx.Stride], args[avx.Onward] = uint64(uintptr(p))+uint64(g.first-lo), v.DY, v.DX, uint64(onward)
 	}
 	return true
 }
 
-// inRows reports whether each eight lanes are in one row, and the rows not too far apart to compute with.
+// inRows reports whether each eight lanes are in one row, and lanes and rows not too far apart to compute with.
 func (s *State) inRows(v *affine.Value) bool {
 	const farthest = 1 << 30
-	return (s.Extent.MaxX+1)%avx.Lanes == 0 && v.DY+farthest < 2*farthest
+	return (s.Extent.MaxX+1)%avx.Lanes == 0 && (v.DX+farthest)|(v.DY+farthest) < 2*farthest
 }
 
 // Window is the memory that a gather may read.
 type Window struct {
 	Base, Size uint64
 	Data       unsafe.Pointer
-	// Pages has, for a group with the advice Paged, each page's memory less its offset.
-	Pages []uintptr
-	// Stacks has, for one with Private, where each lane's memory starts.
+	// Stacks has, for a group with the advice Private, where each lane's memory starts.
 	Stacks []uint32
 }
 
@@ -283,11 +284,8 @@ func (s *State) Aim(g *Group, w *Window) bool {
 		return false
 	}
 	args := s.Frame[g.args:][:gatherArgs]
-	args[argBase], args[argLimit], args[argLead] = base, limit, uint64(g.first-g.Lo)
-	args[argMemory], args[argStacks] = uint64(uintptr(w.Data))+args[argLead], uint64(uintptr(unsafe.Pointer(unsafe.SliceData(w.Stacks))))
-	if g.Advice == Paged {
-		args[argMemory] = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(w.Pages))))
-	}
+	args[argBase], args[argLimit] = base, limit
+	args[argMemory], args[argStacks] = uint64(uintptr(w.Data))+uint64(g.first-g.Lo), uint64(uintptr(unsafe.Pointer(unsafe.SliceData(w.Stacks))))
 	return true
 }
 

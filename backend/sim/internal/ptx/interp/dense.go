@@ -19,22 +19,26 @@ func log2(size int) int { return bits.TrailingZeros(uint(size)) }
 // rowsAt returns the memory that the running lanes touch, if the access is dense.
 func (b *block) rowsAt(a *access, addr affine.Value) (rows rowsOf, ok bool) {
 	const maxPitch = 1 << 40
-	size, splat := int(a.size), addr.DX == 0
-	width, height := b.width, b.height
+	size := int(a.size)
 	switch {
 	case addr.Flat():
 		return rowsOf{size, 0, 1, b.count}, true
-	case height == 0, !splat && addr.DX != a.size:
+	case addr.DX == a.size && b.inLine(&addr):
+		return rowsOf{b.count * size, 0, 1, 1}, true
+	case !b.boxed || addr.DY&(a.size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
 		return rows, false
-	case height == 1 || !splat && addr.DY == uint64(b.run.layout.Shape.X*size):
-		width, height, addr.DY = b.count, 1, 0
-	case width*height != b.count || addr.DY&(a.size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
-		return rows, false
+	case b.height == 1:
+		addr.DY = 0
 	}
-	if splat {
-		return rowsOf{size, int(addr.DY), height, width}, true
+	if addr.DX == 0 {
+		return rowsOf{size, int(addr.DY), b.height, b.width}, true
 	}
-	return rowsOf{width * size, int(addr.DY), height, 1}, true
+	return rowsOf{b.width * size, int(addr.DY), b.height, 1}, addr.DX == a.size
+}
+
+// inLine reports whether a value goes from each running lane to the next by the same step.
+func (b *block) inLine(v *affine.Value) bool {
+	return b.contiguous && (b.height == 1 || v.DY == uint64(b.extent.MaxX+1)*v.DX)
 }
 
 // dense serves the access if it is dense. The first lane is at offset in r.
@@ -51,8 +55,9 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 	if b.watched {
 		b.recordRows(&t.access, o, &b.regs[o.Src[0]], r, offset, shape)
 	}
-	mem, bytes := r.at(offset), width*size
-	rows.Count, rows.Bytes = height, bytes
+	mem, columns := r.at(offset), int(b.extent.MaxX+1)
+	bytes := columns * size // from one row of lanes to the next
+	rows.Count, rows.Bytes = height, width*size
 	switch {
 	case t.access.write:
 		rows.Dst, rows.DstPitch, rows.Src, rows.SrcPitch = mem, pitch, t.records(b, o), bytes
@@ -60,7 +65,7 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 		b.noteWrite(r)
 	case splat:
 		size = int(t.element.Size)
-		rows.Bytes, rows.DstPitch, rows.SrcPitch = width*size, width*size, pitch
+		rows.Bytes, rows.DstPitch, rows.SrcPitch = width*size, columns*size, pitch
 		for i, dst := range o.Dst {
 			v := b.target(dst)
 			rows.Dst, rows.Src = b.firstLane(v, size), unsafe.Add(mem, i*size)
@@ -84,7 +89,7 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 // run is exec for the commonest case of all: a weak access to one range, in a region that is at hand.
 func (t *transfer) run(b *block, o *op) bool {
 	addr, size := &b.regs[o.x], t.access.size
-	if addr.varying || addr.DX != size || b.height == 0 || b.height > 1 && addr.DY != uint64(b.extent.MaxX+1)*size {
+	if addr.varying || addr.DX != size || !b.inLine(&addr.Value) {
 		return false
 	}
 	r := &b.shared

@@ -4,7 +4,6 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/avx"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
@@ -15,17 +14,9 @@ import (
 type fusing struct {
 	fuse.State
 	fuse.Hints[*region]
-	regions [fuse.MaxGroups]*region // by group; nil for one with several
+	regions [fuse.MaxGroups]*region // by group
 	results [ir.ClassCount][]*value
 	offsets []uint32 // by group and lane
-}
-
-// probe is how far the checks have heard of a trace's loads. One that gives them reason to follow its value is run again by the interpreter.
-type probe struct {
-	on, tripped bool
-	address     value
-	replayed    *op // while that happens, the load
-	traces      []effect.Trace
 }
 
 // runFused is interpret for the first ops of a basic block, by traces where it can.
@@ -185,18 +176,12 @@ func (b *block) aim(f *fusing, t *fuse.Trace, hints *fuse.Hint[*region]) bool {
 		if !g.Gather {
 			continue
 		}
-		if f.regions[i] = nil; h.Space > ir.Device { // it is the block's own
-			r, _ := b.regionAt(h.Space, b.shared.base, false, 0)
-			f.regions[i], h.Window = r, fuse.Window{Base: h.Bias + r.base, Size: r.size, Data: r.data, Stacks: b.stackOffsets}
-		} else if len(h.Spans) == 1 {
-			f.regions[i] = h.Spans[0]
+		r := h.Span
+		if h.Space > ir.Device { // it is the block's own
+			r, _ = b.regionAt(h.Space, b.shared.base, false, 0)
+			h.Window = fuse.Window{Base: h.Bias + r.base, Size: r.size, Data: r.data, Stacks: b.stackOffsets}
 		}
-		for _, r := range h.Spans {
-			if !r.current() {
-				return false
-			}
-		}
-		if !f.Aim(g, &h.Window) {
+		if f.regions[i] = r; !f.Aim(g, &h.Window) || !r.current() {
 			return false
 		}
 		if g.Offsets != 0 {
@@ -220,81 +205,11 @@ func (b *block) learn(bb *basicBlock, at int, t *fuse.Trace, hints *fuse.Hint[*r
 				addr := b.lane(&b.regs[o.Src[0]], lane)
 				lo, hi = min(lo, addr+uint64(g.Lo)), max(hi, addr+uint64(g.Hi))
 			}
-			hints.Learn(group, g, lo, hi, b.run.launch.Allocation, func(addr uint64) (*region, fuse.Window, bool) {
+			hints.Learn(group, g, lo, hi, func(addr uint64) (*region, fuse.Window) {
 				r := b.worker.span(addr, false, int(o.Line))
-				return r, fuse.Window{Base: r.base, Size: r.size, Data: r.data}, r.device && !b.reports(&o.executor.(*transfer).access, r)
+				return r, fuse.Window{Base: r.base, Size: r.size, Data: r.data}
 			})
 		}
 		group++
 	})
-}
-
-// tellLoads tells the checks of a trace's loads. It stops at any whose value they want followed, and returns its op or else -1.
-func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
-	p, lanes := &b.probe, len(b.xs)
-	p.on, p.tripped, p.traces = true, false, nil
-	var suspects uint32 // by group
-	for _, l := range t.Loads {
-		g, o, r := &t.Groups[l.Group], &bb.ops[l.Op], f.regions[l.Group]
-		a := &o.executor.(*transfer).access
-		if p.address.class, p.address.varying = b.regs[o.Src[0]].class, g.Address < 0; g.Address >= 0 {
-			p.address.Value = f.Values[g.Address]
-		}
-		switch {
-		case !g.Gather:
-			b.tellAffine(a, o, r)
-		case g.Advice != fuse.Private:
-			part := &b.batch
-			*part = batch{r, nil, b.lo, b.active[b.lo:b.hi], f.offsets[l.Group*lanes:][b.lo*warpSize : b.hi*warpSize]}
-			if r == nil || r.device {
-				base := f.Of(t).Groups[l.Group].Base
-				for i := 0; l.Leads && b.worker.recorder != nil && i < len(g.Runs); i++ {
-					suspects |= uint32(bit(b.worker.recorder.Scatter(a.kind, base+uint64(g.Runs[i].Skip), part.offsets, part.lanes, g.Runs[i].Size))) << l.Group
-				}
-				for lane := 0; suspects>>l.Group&1 != 0 && lane < len(part.offsets); lane++ {
-					if part.lanes.Has(lane) && b.blame(a, o, lane, base+uint64(part.offsets[lane])+uint64(l.Skip)) {
-						break
-					}
-				}
-			}
-			if r != nil && b.reports(a, r) {
-				b.reportBatch(a, o, b.moved(part, l.Skip))
-			}
-		}
-		if p.tripped {
-			p.on = false
-			return l.Op
-		}
-	}
-	p.on = false
-	return -1
-}
-
-// moved adds to the offsets of a batch.
-func (b *block) moved(part *batch, by int32) *batch {
-	if n := len(part.lanes); by != 0 {
-		out := unsafe.Pointer(&b.offsets[0])
-		b.loops.Fill(out, uint64(by)<<32|uint64(by), 4*warpSize*n)
-		b.loops.Add32(out, out, unsafe.Pointer(&part.offsets[0]), nil, n)
-		part.offsets = b.offsets[:n*warpSize]
-	}
-	return part
-}
-
-// tellAffine is for a load that is in bounds, from the probe's address.
-func (b *block) tellAffine(a *access, o *op, r *region) {
-	if !r.device && !b.reports(a, r) {
-		return
-	}
-	addr := &b.probe.address
-	offset := (addr.At(b.firstX, b.firstY) + o.Offset - r.base) & math.MaxUint32
-	if rows, ok := b.rowsAt(a, addr.Value); ok {
-		b.recordRows(a, o, addr, r, offset, rows)
-		return
-	}
-	part, first := &b.batch, b.lo*warpSize
-	*part = batch{r, r.data, b.lo, b.active[b.lo:b.hi], b.offsets[:(b.hi-b.lo)*warpSize]}
-	base := offset - addr.DX*uint64(b.firstX) - addr.DY*uint64(b.firstY)
-	b.loops.Ramp32(unsafe.Pointer(&part.offsets[0]), unsafe.Pointer(&b.xs[first]), unsafe.Pointer(&b.ys[first]), base, addr.DX, addr.DY, b.hi-b.lo)
-	b.recordBatch(a, o, part)
 }

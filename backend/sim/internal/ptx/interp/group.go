@@ -137,11 +137,13 @@ func (b *block) setLanes(m mask) {
 	b.active, b.lo, b.hi = m, lo, hi
 	b.first, b.last = lo*warpSize+lowest(m[lo]), hi*warpSize-1-bits.LeadingZeros32(m[hi-1])
 	b.count = m[lo:hi].Count()
-	b.contiguous = b.count == b.last-b.first+1
 	b.firstX, b.firstY = b.xs[b.first], b.ys[b.first]
 	b.width, b.height = int(b.xs[b.last])-int(b.firstX)+1, int(b.ys[b.last])-int(b.firstY)+1
-	if rows := (b.height - 1) * int(b.extent.MaxX+1); !b.contiguous || rows+b.width != b.count {
-		b.height = 0
+	pitch := int(b.extent.MaxX + 1)
+	inPlane := b.height > 0 && (b.height-1)*pitch+b.width == b.last-b.first+1
+	b.contiguous, b.boxed = inPlane && b.count == b.last-b.first+1, inPlane && b.width*b.height == b.count
+	for row := b.first; b.boxed && !b.contiguous && row <= b.last; row += pitch {
+		b.boxed = m.HasAll(row, row+b.width)
 	}
 	b.skip[ir.ClassPred], b.skip[ir.ClassWord], b.skip[ir.ClassWide] = uint16(4*lo), uint16(4*warpSize*lo), uint16(8*warpSize*lo)
 }

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"unsafe"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/check/block"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/corpus"
@@ -117,16 +119,16 @@ func (d *device) words(addr uint64) []uint32 {
 	return unsafe.Slice((*uint32)(unsafe.Pointer(&data[0])), len(data)/4)
 }
 
-func (d *device) Span(addr uint64, _ bool) (uint64, []byte, bool) {
+func (d *device) Span(addr uint64, _ launch.Want) (uint64, []byte, *atomic.Bool, bool) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	a := d.find(addr)
 	if a == nil {
-		return 0, nil, false
+		return 0, nil, nil, false
 	}
 	chunk := addr &^ (d.spanBytes - 1)
 	lo, hi := max(a.base, chunk), min(a.base+uint64(len(a.data)), chunk+d.spanBytes)
-	return lo, a.data[lo-a.base : hi-a.base], true
+	return lo, a.data[lo-a.base : hi-a.base], nil, true
 }
 
 func (*device) SetConditional(uint64, uint32) string { return "is no conditional handle" }

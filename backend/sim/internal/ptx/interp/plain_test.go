@@ -145,7 +145,7 @@ func (g *traffic) run(d *device) (o outcome) {
 	d.spanBytes = g.spanBytes
 	l := d.keepLedger()
 	d.checks, l.unwritten, d.options.Metered = block.All, mem+1031, g.metered
-	d.options.Allocation = func(uint64) (lo, hi uint64, exclusive bool) { return mem, mem + trafficBytes, g.tidy }
+	d.options.Exclusive = func(uint64) bool { return g.tidy }
 	if g.unwatched {
 		d.checks, d.options.Watcher, l.touches = 0, nil, nil
 	}

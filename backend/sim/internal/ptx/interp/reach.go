@@ -3,10 +3,10 @@ package interp
 import (
 	"fmt"
 	"math"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
@@ -105,7 +105,8 @@ func (w *worker) fetchSpan(addr uint64, write bool) *region {
 	if addr>>ir.WindowShift != 0 {
 		return &w.run.workspace
 	}
-	base, data, stale, ok := w.run.askSpan(addr, write)
+	uses := w.run.usesAt(addr) // the sinks need the same spans throughout, if they are to hear of the memory
+	base, data, stale, ok := w.run.env.Span(addr, launch.Want{Write: write, Wide: w.run.launch.Extent == nil || uses == ir.Loads || uses == ir.Updates})
 	if !ok {
 		return new(region)
 	}
@@ -115,19 +116,9 @@ func (w *worker) fetchSpan(addr uint64, write bool) *region {
 		base, data = start, data[start-base:]
 	}
 	data = data[:min(uint64(len(data)), most-base%most)]
-	var exclusive bool
-	if l := &w.run.launch; write && l.Workers == 1 && l.Allocation != nil {
-		_, _, exclusive = l.Allocation(addr)
-	}
-	return &region{exclusive: exclusive, space: syntax.Global, base: base, size: uint64(len(data)), data: unsafe.Pointer(unsafe.SliceData(data)), writable: write, device: true, stale: stale, uses: w.run.usesAt(base)}
-}
-
-func (r *Run) askSpan(addr uint64, write bool) (base uint64, data []byte, stale *atomic.Bool, ok bool) {
-	if !write && r.launch.ReadSpan != nil {
-		return r.launch.ReadSpan(addr)
-	}
-	base, data, ok = r.env.Span(addr, write)
-	return base, data, nil, ok
+	l := &w.run.launch
+	exclusive := write && l.Workers == 1 && l.Exclusive != nil && l.Exclusive(addr)
+	return &region{exclusive: exclusive, space: syntax.Global, base: base, size: uint64(len(data)), data: unsafe.Pointer(unsafe.SliceData(data)), writable: write, device: true, stale: stale, uses: uses}
 }
 
 // Poison is the byte that fresh shared and local memory hold.

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/interp"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/cu"
 	"github.com/cutwin/cutwin/internal/corpus"
 )
@@ -130,9 +131,9 @@ type interrupter struct {
 	run *interp.Run
 }
 
-func (d *interrupter) Span(addr uint64, write bool) (uint64, []byte, bool) {
+func (d *interrupter) Span(addr uint64, want launch.Want) (uint64, []byte, *atomic.Bool, bool) {
 	d.run.Interrupt()
-	return d.device.Span(addr, write)
+	return d.device.Span(addr, want)
 }
 
 func TestAnInterruptEndsAStepAfterOneInstruction(t *testing.T) {

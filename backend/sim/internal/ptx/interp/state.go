@@ -238,12 +238,12 @@ type coverage struct {
 	lo, hi      int // the warps that hold them
 	first, last int
 	count       int
-	// The first one's column and row; the columns from there to the last one's; and the rows
-	// that they are in, or 0 if the lanes have gaps or cross planes.
+	// The first one's column and row, and the columns and rows from there to the last one's.
 	firstX, firstY uint32
 	width, height  int
 	skip           [ir.ClassCount + 1]uint16 // by class, the bytes of a register before warp lo
-	contiguous     bool
+	// contiguous says that they have no gaps and cross no planes, and boxed that they fill those columns and rows.
+	contiguous, boxed bool
 }
 
 // frame is one call of a function, by some of a block's threads.

@@ -18,8 +18,9 @@ type Environment interface {
 	// allocation, and the address of its first byte. The slice keeps the
 	// address's alignment up to 16 bytes, and an aligned access of that size
 	// never straddles two. It is used until the Step returns, and must be the
-	// same memory whether or not write is set.
-	Span(addr uint64, write bool) (base uint64, data []byte, ok bool)
+	// same memory whatever is wanted. But if stale is not nil, it only stands in
+	// for untouched memory that is read, until stale becomes true.
+	Span(addr uint64, want Want) (base uint64, data []byte, stale *atomic.Bool, ok bool)
 	// Malloc serves a kernel's malloc. It returns 0 if the heap is full.
 	Malloc(size uint64) (addr uint64)
 	// Free serves a kernel's free, and reports whether addr was Malloc's.
@@ -53,10 +54,6 @@ type Launch struct {
 	Eager      bool   // make machine code at once, and not only for what is hot
 	Metered    bool   // the Recorder counts, and so must hear of each access exactly once
 
-	// ReadSpan, if set, takes the place of [Environment.Span] for reads. If stale is not
-	// nil, data only stands in for the memory, until stale becomes true.
-	ReadSpan func(addr uint64) (base uint64, data []byte, stale *atomic.Bool, ok bool)
-
 	// Phases makes for each worker a further Recorder of the accesses in a phase. It needs a Watcher.
 	Phases [watch.Phases]func() watch.Recorder
 
@@ -64,9 +61,8 @@ type Launch struct {
 	// If it is nil, the sinks are not told of global memory.
 	Extent func(addr uint64) (lo, hi uint64, ok bool)
 
-	// Allocation returns the bounds of the one at an address, and whether only the workers can use it during a Step.
-	// If it is nil, each span is one, which others can use.
-	Allocation func(addr uint64) (lo, hi uint64, exclusive bool)
+	// Exclusive, if set, reports whether only the workers can use the allocation at an address during a Step.
+	Exclusive func(addr uint64) bool
 
 	// Counts, if set, is called once for each worker, by the caller of Step.
 	Counts func(worker int) ir.Counts
@@ -75,6 +71,12 @@ type Launch struct {
 	Images  func() Images     // called once by each worker that needs them; nil for none
 	Watcher watch.Watcher     // nil for none
 	Sinks   effect.BlockSinks // told what happens inside blocks; nil for none
+}
+
+// Want is what a span is for.
+type Want struct {
+	Write bool
+	Wide  bool // it may join several, and so need not be the same each time
 }
 
 // Images gives one worker the launch's texture and surface objects.

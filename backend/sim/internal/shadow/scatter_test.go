@@ -33,10 +33,17 @@ func TestScatterAddsExactlyTheLanesBytes(t *testing.T) {
 					}
 				}
 			}
+			width, pitch, count := 1+r.IntN(20), r.IntN(80)-10, 1+r.IntN(600)*(round/4%2)
+			first := 30000 + r.IntN(int(reach))
+			got.AddRows(first, width, pitch, count)
+			for i := range count {
+				want.Add(first+i*pitch, first+i*pitch+width)
+				byRuns.Add(first+i*pitch, first+i*pitch+width)
+			}
 			for lo, hi := range l.Runs {
 				byRuns.Add(base+int(lo), base+int(hi))
 			}
-			if at := base + r.IntN(int(reach)); r.IntN(8) == 0 {
+			if at := base + r.IntN(int(reach)); r.IntN(20) == 0 {
 				for _, s := range []*Set{&got, &want, &byRuns} {
 					s.Remove(at, at+5)
 				}
