@@ -30,6 +30,8 @@ type Checker struct {
 
 	suspects   []suspect
 	earlyLooks []*look
+	deferring  []deferral // oldest first
+	deferred   int        // their bytes
 	quarantine quarantine
 	// madeNotFinite says that a kernel has made a NaN or an infinity from finite values.
 	madeNotFinite bool
@@ -198,6 +200,9 @@ func (c *Checker) delivered(b *effect.Batch) {
 
 // Settle reports what was held back for work that has since run.
 func (c *Checker) Settle() {
+	if len(c.deferring) > 0 {
+		c.trimDeferrals()
+	}
 	if len(c.suspects) > 0 {
 		c.settle(false)
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/hb"
 	"github.com/cutwin/cutwin/backend/sim/internal/report"
 	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
 )
@@ -36,8 +37,32 @@ func (c *Checker) record(a *effect.Actor, e *effect.Effect, kind shadow.Kind) {
 }
 
 func (c *Checker) recordSet(a *effect.Actor, r *effect.Region, kind shadow.Kind, bytes *shadow.Set) {
-	if r.Watched() && !bytes.Empty() {
-		c.judge(a, r, kind, stateOf(r).RecordSet(nil, &access{Who: a, Kind: kind, Clock: a.Clock}, bytes))
+	if !r.Watched() || bytes.Empty() {
+		return
+	}
+	m, size := stateOf(r).Memory, bytes.Postponed()
+	if c.judge(a, r, kind, m.RecordSet(nil, &access{Who: a, Kind: kind, Clock: a.Clock}, bytes)); bytes.Empty() {
+		c.deferring, c.deferred = append(c.deferring, deferral{m, a.Clock, size}), c.deferred+size
+		c.trimDeferrals()
+	}
+}
+
+// deferral is a read whose journal some shadow memory has kept.
+type deferral struct {
+	in    *shadow.Memory[*effect.Actor]
+	clock hb.Clock
+	bytes int
+}
+
+// trimDeferrals frees the oldest journals, for as long as they are settled or all take too much.
+func (c *Checker) trimDeferrals() {
+	const mostBytes = 64 << 20
+	for len(c.deferring) > 0 && (c.deferring[0].clock.Settled() || c.deferred > mostBytes) {
+		d := &c.deferring[0]
+		if d.in.DropSettled(); !d.clock.Settled() {
+			d.in.CatchUp(nil)
+		}
+		c.deferred, *d, c.deferring = c.deferred-d.bytes, deferral{}, c.deferring[1:]
 	}
 }
 

@@ -47,6 +47,8 @@ type Shadow interface {
 	Initialized() *shadow.Written
 	// HasWords reports whether some word has been waited for or signalled.
 	HasWords() bool
+	// Defers reports whether a set of bytes that are read may put off making its masks.
+	Defers() bool
 	// Undefine is for the checks alone. It takes the value from [lo, hi).
 	Undefine(lo, hi int)
 }

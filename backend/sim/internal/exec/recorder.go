@@ -34,6 +34,9 @@ type accessSet struct {
 	unwritten
 }
 
+// The bounds of a journal of reads. Within them it may take twice what it is for.
+const leastJournal, mostJournal = 64 << 10, 16 << 20
+
 // NewRecorder implements watch.Watcher.
 func (k *kernel) NewRecorder() watch.Recorder {
 	r := k.newRecorder()
@@ -61,7 +64,9 @@ func (r *recorder) at(addr uint64) *accessSet {
 	f := r.find(p.Allocation)
 	if f == nil {
 		if f = (&accessSet{mem: p.Allocation, base: uint64(p.Addr), size: uint64(p.Size)}); p.Watched() {
-			f.written = p.Shadow.Initialized()
+			if f.written = p.Shadow.Initialized(); p.Shadow.Defers() && !p.Exposed() && r.kernel.phases == nil {
+				f.sets[effect.Load].Postpone(min(max(2*p.Size, leastJournal), mostJournal))
+			}
 		}
 		if r.all = append(r.all, f); r.byMem != nil {
 			r.byMem[p.Allocation] = f
@@ -146,7 +151,12 @@ func (r *recorder) Scatter(t effect.AccessKind, base uint64, offsets []uint32, l
 		return false
 	}
 	origin := int(base - f.base)
-	least, most := f.sets[t].Scatter(origin, &all)
+	var least, most int
+	if !f.sets[t].PostponeScatter(origin, &all) {
+		least, most = f.sets[t].Scatter(origin, &all)
+	} else if !f.written.Full() {
+		least, most = all.Hull(origin)
+	}
 	if !f.undefined.Empty() {
 		for lo, hi := range all.Runs {
 			f.redefine(t, origin+int(lo), int(hi-lo), 0, 1)

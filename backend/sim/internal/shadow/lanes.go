@@ -46,6 +46,12 @@ func (l *Lanes) boundsFrom(first int) (least, most uint32) {
 	return least, most
 }
 
+// Hull returns a range that holds the bytes of some lanes, whose offsets count from base.
+func (l *Lanes) Hull(base int) (lo, hi int) {
+	least, most := l.bounds()
+	return base + int(least), base + int(most) + l.Size
+}
+
 // Runs yields the lanes' bytes in order, and joins those of neighbours that follow each other.
 func (l *Lanes) Runs(yield func(lo, hi uint32) bool) {
 	var lo, hi uint32

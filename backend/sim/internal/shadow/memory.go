@@ -60,6 +60,9 @@ type Memory[W comparable] struct {
 	load      func(offset, size int) uint64
 	// credit is how much may be added before the next sweep.
 	credit int
+
+	deferred []deferredRead[W]
+	eager    int // the reads to come that should have no journal
 }
 
 // New returns the shadow of size bytes, none of them written. load reads a word of
@@ -74,8 +77,11 @@ func (m *Memory[W]) Record(found []Conflict[W], a *Access[W], lo, hi int) []Conf
 	return m.record(found, a, piece{lo: lo, hi: hi})
 }
 
-// RecordSet is Record for the bytes of s, which must not change afterwards.
+// RecordSet is Record for the bytes of s, which must not change afterwards. It may empty one that has a journal.
 func (m *Memory[W]) RecordSet(found []Conflict[W], a *Access[W], s *Set) []Conflict[W] {
+	if m.deferRead(a, s) {
+		return found
+	}
 	for p := range s.pieces() {
 		found = m.record(found, a, p)
 	}
@@ -85,6 +91,9 @@ func (m *Memory[W]) RecordSet(found []Conflict[W], a *Access[W], s *Set) []Confl
 func (m *Memory[W]) record(found []Conflict[W], a *Access[W], p piece) []Conflict[W] {
 	if p.lo >= p.hi {
 		return found
+	}
+	if len(m.deferred) > 0 && a.Kind.Races(Read) {
+		m.CatchUp(&a.Clock)
 	}
 	if m.credit < 0 {
 		m.sweep()

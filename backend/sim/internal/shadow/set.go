@@ -35,13 +35,17 @@ type Set struct {
 	recent []*page // a cache, whose length is a power of two that keeps up with pages
 	whole  [2]int  // a range that Scatter has found it to have
 	listed directory
+
+	journal *journal
+	room    int // the bytes that it may still take
 }
 
 // Empty reports whether nothing was ever added.
-func (s *Set) Empty() bool { return s == nil || len(s.pages) == 0 }
+func (s *Set) Empty() bool { return s == nil || len(s.pages) == 0 && s.journal == nil }
 
 // Len returns how many bytes the set has.
 func (s *Set) Len() (n int) {
+	s.catchUp()
 	for _, p := range s.pages {
 		if p.mask == nil {
 			n += p.hi - p.lo
@@ -97,6 +101,8 @@ func (s *Set) Add(lo, hi int) {
 			p.lo, p.hi, p.mask = lo, end, nil
 		case p.mask == nil && lo <= p.hi && end >= p.lo:
 			p.lo, p.hi = min(p.lo, lo), max(p.hi, end)
+		case s.room > 0 && s.postponeRows(rows{lo, hi - lo, 0, 1}):
+			return
 		default:
 			p.needMask()
 			p.mask.set(lo, end)
@@ -111,6 +117,9 @@ func (s *Set) AddRows(lo, width, pitch, count int) {
 	}
 	if width >= pitch {
 		width, count = width+(count-1)*pitch, 1
+	}
+	if count > 1 && s.room > 0 && s.postponeRows(rows{lo, width, pitch, count}) {
+		return
 	}
 	for each := 64 / max(pitch, 1); each > 1 && count >= 2*each; lo, count = lo+pitch, count-1 { // several rows fit in a word
 		p, comb := s.page(lo>>pageShift), uint64(0)
@@ -148,6 +157,7 @@ func RowsCost(pitch, count int) int {
 
 // Remove takes out [lo, hi).
 func (s *Set) Remove(lo, hi int) {
+	s.catchUp()
 	s.whole, s.listed = [2]int{}, directory{}
 	for ; lo < hi; lo = pageEnd(lo, hi) {
 		switch p, end := s.find(lo>>pageShift), pageEnd(lo, hi); {
@@ -163,6 +173,7 @@ func (s *Set) Remove(lo, hi int) {
 
 // next returns the first byte in [lo, hi) that is in the set, or not, or else hi.
 func (s *Set) next(lo, hi int, in bool) int {
+	s.catchUp()
 	for ; lo < hi; lo = pageEnd(lo, hi) {
 		at, end := lo, pageEnd(lo, hi)
 		switch p := s.find(lo >> pageShift); {
@@ -192,6 +203,8 @@ func (s *Set) All(lo, hi int) bool { return s != nil && s.next(lo, hi, false) ==
 
 // Common returns the first run of bytes that two sets share. It is empty if there is none.
 func (s *Set) Common(other *Set) (lo, hi int) {
+	s.catchUp()
+	other.catchUp()
 	if len(other.pages) < len(s.pages) {
 		s, other = other, s
 	}
@@ -207,7 +220,7 @@ func (s *Set) Common(other *Set) (lo, hi int) {
 
 // IsWord reports whether the set is no more than one aligned word of 8 bytes holds.
 func (s *Set) IsWord() bool {
-	if len(s.pages) != 1 {
+	if s.catchUp(); len(s.pages) != 1 {
 		return false
 	}
 	var p piece
@@ -255,6 +268,7 @@ func (s *Set) indexes(all []int) []int {
 // pieces yields the set in ascending order. They share its masks.
 func (s *Set) pieces() iter.Seq[piece] {
 	return func(yield func(piece) bool) {
+		s.catchUp()
 		var held piece
 		for _, index := range s.indexes(make([]int, 0, 8)) {
 			p := s.pages[index].trimmed()
