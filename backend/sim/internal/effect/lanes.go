@@ -40,3 +40,21 @@ func (m Memory) Peek(offset, n int) (p Piece) {
 	}
 	return p
 }
+
+// Rewrites reports whether the ith lane of a store to global memory has the bytes that are at its offset already. It needs Data.
+//
+//go:norace
+func (a *Access) Rewrites(i, offset int) bool {
+	for n := range a.Data {
+		c := &a.Data[n]
+		if now, next := a.Global.Bytes[offset:], c.Bytes[i*c.Stride:]; c.Size == 4 {
+			if [4]byte(now) != [4]byte(next) {
+				return false
+			}
+		} else if string(now[:c.Size]) != string(next[:c.Size]) {
+			return false
+		}
+		offset += c.Size
+	}
+	return true
+}

@@ -8,7 +8,7 @@ import (
 )
 
 // Most kernels touch shared memory in the same way in every block and every turn of a loop. So the checker keeps a tree of the
-// accesses that have followed a fence with no two threads in conflict, and puts aside any that go the same way again.
+// accesses and warp barriers that have followed a fence with no two threads in conflict, and puts aside any that go the same way again.
 
 // precedent is an access that is in no conflict with itself, nor with those on the way to it.
 type precedent struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/check/causality"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	bytes "github.com/cutwin/cutwin/backend/sim/internal/shadow"
 	"github.com/cutwin/cutwin/cu"
 )
 
@@ -158,7 +159,10 @@ func (k *checker) noteWhole(a *effect.Access, o *outline, w *initialized, same *
 		return w.noteRows(a.Rows, true)
 	}
 	var f footprint
-	f.bound(k.cluster, o, a.Lanes)
+	if f.bound(k.cluster, o, a.Lanes); !f.affine {
+		lo, hi := (&bytes.Lanes{Offsets: a.Offsets, Active: a.Lanes, Size: int(o.size)}).Hull(0)
+		return w.all(lo, hi)
+	}
 	return w.all(int(f.lo), int(f.hi)) || a.Rows.Count > 0 && w.noteRows(a.Rows, false)
 }
 

@@ -63,9 +63,9 @@ func (k *checker) visitOthers(cells []cell, shift int, first stamp, m uint32, of
 // contendStore is for a plain store to a cell that other threads have used lately.
 func (k *checker) contendStore(c *cell, me stamp, offset, skip uint32) {
 	old := c.store
-	k.contended = true
 	unordered := !k.before(old, me)
-	if several := old >= at(k.floor) && old&stampKind == severalStore; (unordered || several) && k.sameValue(old, me, offset, skip) {
+	several := old >= at(k.floor) && old&stampKind == severalStore
+	if k.contended = k.contended || several; (unordered || several) && k.sameValue(old, me, offset, skip) {
 		c.store = me&^stampKind | severalStore
 		return
 	}
@@ -81,7 +81,7 @@ func (k *checker) contend(other, kinds, me stamp, offset, skip uint32) {
 	if kinds != 0 && other&kinds == 0 {
 		return
 	}
-	if k.contended = true; !k.before(other, me) {
+	if !k.before(other, me) {
 		k.race(other, me, offset, skip)
 	}
 }

@@ -54,7 +54,7 @@ func (o *Order) Follows(rank, lane int, e Event, wrote bool) bool {
 
 func (o *Order) relate(rank, lane int, e Event) (seen, visible bool) {
 	b := &o.blocks[rank]
-	if e.Block == b.index && (e.Epoch < b.floor || e.Lane == lane || b.warps != nil && b.warpKnows(lane, e)) {
+	if e.Block == b.index && (e.Epoch < b.floor || e.Lane == lane || e.Lane/warpSize == lane/warpSize && o.WarpKnows(rank, lane, e.Lane%warpSize, e.Epoch)) {
 		return true, true
 	}
 	l := b.clock(lane).of(o.launch.levels, e.Block)
@@ -66,9 +66,14 @@ func (o *Order) relate(rank, lane int, e Event) (seen, visible bool) {
 	return true, e.Block == b.index || f != nil && (f.device.has(e.Lane, e.Epoch) || f.cluster.has(e.Lane, e.Epoch) && o.inCluster(e.Block))
 }
 
-func (b *block) warpKnows(lane int, e Event) bool {
-	w := &b.warps[lane/warpSize]
-	return e.Lane/warpSize == lane/warpSize && (e.Epoch < w.floor || w.lanes != nil && e.Epoch < w.lanes[lane%warpSize][e.Lane%warpSize])
+// WarpKnows reports whether __syncwarp has ordered a lane after what another of its warp did in an epoch.
+func (o *Order) WarpKnows(rank, lane, other int, epoch uint32) bool {
+	warps := o.blocks[rank].warps
+	if warps == nil {
+		return false
+	}
+	w := &warps[lane/warpSize]
+	return epoch < w.floor || w.lanes != nil && epoch < w.lanes[lane%warpSize][other]
 }
 
 func (o *Order) inCluster(block int) bool {

@@ -129,7 +129,7 @@ func (c *Checker) dropWriteBacks() bool {
 	for i, m := range a.Lanes {
 		offsets := c.launch.cluster.WarpOffsets(a, i, &room)
 		for rest.offsets = append(rest.offsets, offsets[:]...); m != 0; m &= m - 1 {
-			if lane := effect.Lowest(m); a.Stored((a.Warp+i)*effect.WarpSize+lane, 0, a.Size) == a.Global.Peek(int(offsets[lane]), a.Size) {
+			if lane := effect.Lowest(m); a.Rewrites(i*effect.WarpSize+lane, int(offsets[lane])) {
 				rest.lanes[i] &^= m & -m
 			}
 		}

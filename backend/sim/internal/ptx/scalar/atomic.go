@@ -49,6 +49,9 @@ func run[T uint32 | uint64](a *Atomics) (changed bool) {
 	size := a.Type.Bits() / 8
 	quiet, whole := a.Olds == nil && a.Unchanged == nil, size >= 4
 	integers, singles := a.Adds && !a.Type.Float(), a.Adds && a.Type == alu.F32
+	if quiet && whole && a.Private {
+		return reduce[T](a)
+	}
 	for w, m := range a.Lanes {
 		if m == 0 {
 			continue
@@ -60,14 +63,10 @@ func run[T uint32 | uint64](a *Atomics) (changed bool) {
 		}
 		var some bool
 		switch {
-		case quiet && integers && a.Private:
-			some = t.accumulate(m)
 		case integers && !a.Private:
 			some = t.add(m, !quiet)
-		case singles && a.Private:
-			some = t.addSingles(m, a.Apply)
-		case quiet && a.Private && (a.Operation == "inc" || a.Operation == "min" || a.Operation == "max"):
-			some = t.settle(m, a.Operation, a.Type.Signed())
+		case integers && a.Type.Bits() >= 32:
+			some = t.addPrivately(m)
 		case whole && a.Private:
 			some = t.combinePrivately(m, a.Apply)
 		default:
@@ -81,25 +80,6 @@ func run[T uint32 | uint64](a *Atomics) (changed bool) {
 		}
 	}
 	return changed
-}
-
-//go:norace
-func (t *turn[T]) accumulate(m uint32) bool {
-	mem, offsets, terms, some := t.mem, t.offsets, t.x, T(0)
-	if m == math.MaxUint32 {
-		for i := 0; i < warp-1; i += 2 {
-			x, y := terms[i], terms[i+1]
-			*(*T)(unsafe.Add(mem, offsets[i])) += x
-			*(*T)(unsafe.Add(mem, offsets[i+1])) += y
-			some |= x | y
-		}
-		return some != 0
-	}
-	for ; m != 0; m &= m - 1 {
-		*(*T)(unsafe.Add(mem, offsets[lowest(m)])) += terms[lowest(m)]
-		some |= terms[lowest(m)]
-	}
-	return some != 0
 }
 
 // add makes one addition for neighbouring lanes with one address.
@@ -124,76 +104,24 @@ func (t *turn[T]) add(m uint32, tells bool) (changed bool) {
 	return changed
 }
 
+const tiny = (127 - 100) << 24
+
 // sum adds float32s, and reports whether that is the result with or without flushing. Beside a term that
 // is not tiny, a subnormal counts for nothing, and none can come out.
 func sum(old, term uint32) (bits uint32, ok bool) {
-	const tiny = (127 - 100) << 24
 	bits = math.Float32bits(math.Float32frombits(old) + math.Float32frombits(term))
 	return bits, term<<1 >= tiny && bits<<1 <= 0xff<<24
 }
 
 //go:norace
-func (t *turn[T]) addSingles(m uint32, apply func(old, b, c uint64) uint64) (changed bool) {
-	for m != 0 {
-		m, changed = t.addUsualSingles(m, changed)
-		if m != 0 && t.combinePrivately(m&-m, apply) {
-			changed = true
-		}
-		m &= m - 1
-	}
-	return changed
-}
-
-// addUsualSingles returns the lanes from the first that it cannot serve. It calls nothing, so that all stays in registers.
-//
-//go:norace
-//go:noinline
-func (t *turn[T]) addUsualSingles(m uint32, changed bool) (uint32, bool) {
-	mem, offsets, terms, olds, changes := t.mem, t.offsets, t.x, t.olds, uint32(0)
-	i := lowest(m)
-	for end := i + bits.TrailingZeros32(^(m >> i)); i < end && i < warp; i++ {
-		word := (*uint32)(unsafe.Add(mem, offsets[i]))
-		old := *word
-		now, ok := sum(old, uint32(terms[i]))
-		if !ok {
-			break
-		}
-		*word, olds[i], changes = now, T(old), changes|(old^now)
-	}
-	return m >> i << i, changed || changes != 0
-}
-
-// settle is inc, min or max.
-//
-//go:norace
-func (t *turn[T]) settle(m uint32, operation string, signed bool) bool {
-	mem, offsets, terms := t.mem, t.offsets, t.x
-	var flip, changes T
-	if operation == "inc" {
-		for ; m != 0; m &= m - 1 {
-			i := lowest(m)
-			word := (*T)(unsafe.Add(mem, offsets[i]))
-			old, now := *word, *word+1
-			if old >= terms[i] {
-				now = 0
-			}
-			*word, changes = now, changes|(old^now)
-		}
-		return changes != 0
-	}
-	if signed {
-		flip = ^(^flip >> 1)
-	}
-	if operation == "min" {
-		flip = ^flip
-	}
+func (t *turn[T]) addPrivately(m uint32) bool {
+	var some T
 	for ; m != 0; m &= m - 1 {
 		i := lowest(m)
-		word := (*T)(unsafe.Add(mem, offsets[i]))
-		now := max(*word^flip, terms[i]^flip) ^ flip
-		*word, changes = now, changes|(*word^now)
+		word := (*T)(unsafe.Add(t.mem, t.offsets[i]))
+		t.olds[i], *word, some = *word, *word+t.x[i], some|t.x[i]
 	}
-	return changes != 0
+	return some != 0
 }
 
 //go:norace
