@@ -2,6 +2,7 @@ package interp
 
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
@@ -9,8 +10,8 @@ import (
 type asyncCopy ir.AsyncCopy
 
 func (x asyncCopy) exec(b *block, o *op) error {
-	read, write := accessOf(syntax.Global, x.Size, false), accessOf(syntax.Shared, x.Size, true)
-	write.async = true
+	read, write := space.Plain(syntax.Global, x.Size, false), space.Plain(syntax.Shared, x.Size, true)
+	write.Async = true
 	for w := b.lo; w < b.hi; w++ {
 		c := b.worker.newCopy()
 		for m := b.active[w]; m != 0; m &= m - 1 {

@@ -6,6 +6,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
@@ -16,15 +17,15 @@ type atomicOp struct {
 }
 
 func newAtomic(x *ir.Atomic) *atomicOp {
-	a := &atomicOp{x, accessOf(x.Space, x.Size, true)}
-	a.access.atomic, a.access.strong, a.access.blind, a.access.uses = true, true, x.Exchanges, x.Uses()
+	a := &atomicOp{x, space.Plain(x.Space, x.Size, true)}
+	a.access.Atomic, a.access.Strong, a.access.Blind, a.access.Uses = true, true, x.Exchanges, x.Uses()
 	return a
 }
 
 func (a *atomicOp) exec(b *block, o *op) error {
 	what := a.access
-	if what.kind = effect.ReadModifyWrite; len(o.Dst) == 0 || b.dropsResult(o) {
-		what.kind = effect.Reduce
+	if what.Kind = effect.ReadModifyWrite; len(o.Dst) == 0 || b.dropsResult(o) {
+		what.Kind = effect.Reduce
 	}
 	if b.regs[o.Src[0]].varying && !b.plain {
 		b.recoverAffine(o.Src[0])
@@ -33,14 +34,14 @@ func (a *atomicOp) exec(b *block, o *op) error {
 		if len(o.Dst) > 0 {
 			b.notePoll(part.region, unsafe.Add(part.mem, part.offsets[part.lanes.First()]))
 		}
-		if b.count == 1 && part.region.space == syntax.Global {
+		if b.count == 1 && part.region.Space == syntax.Global {
 			b.cluster.arrivedAt = unsafe.Add(part.mem, part.offsets[part.lanes.First()])
 		}
 		if b.unfinished {
 			b.access.Unchanged = b.unchanged[:len(part.lanes)]
 			clear(b.access.Unchanged)
 		}
-		if a.access.size == ir.MaxAccess {
+		if a.access.Size == ir.MaxAccess {
 			b.exchangeWide(o, part)
 		} else {
 			a.combine(b, o, part)
@@ -67,10 +68,10 @@ func (a *atomicOp) combine(b *block, o *op, part *batch) {
 	b.load(x)
 	b.load(y)
 	all := scalar.Atomics{
-		Combiner: &a.Global, Adds: a.Adds && !b.plain, Private: r.exclusive,
+		Combiner: &a.Global, Adds: a.Adds && !b.plain, Private: r.Exclusive,
 		Mem: part.mem, Lanes: part.lanes, Offsets: part.offsets, X: x.warp(part.lo), Y: y.warp(part.lo),
 	}
-	if r.space == syntax.Shared {
+	if r.Space == syntax.Shared {
 		all.Combiner, all.Private = &a.Shared, true
 	}
 	olds := &b.temp[x.class] // which is the op's result, if it has one

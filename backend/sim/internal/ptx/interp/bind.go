@@ -167,9 +167,9 @@ func (o *op) chooseFastPath() {
 			o.fastPath = viaBarrier
 		}
 	case *transfer:
-		if x.packing == scalar.AsIs && !x.access.strong && (x.access.space == syntax.Global || x.access.space == syntax.Shared) {
+		if x.packing == scalar.AsIs && !x.access.Strong && (x.access.Space == syntax.Global || x.access.Space == syntax.Shared) {
 			o.fastPath, o.x, o.d = viaRun, o.Src[0], o.Src[len(o.Src)-1]
-			if !x.access.write {
+			if !x.access.Write {
 				o.d = o.Dst[0]
 			}
 		}

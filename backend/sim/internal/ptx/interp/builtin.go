@@ -23,7 +23,7 @@ type thread struct {
 
 // read fills p from a generic address.
 func (t thread) read(addr uint64, p []byte) error {
-	return t.copyBytes(access{align: 1, unwatched: true}, t.op, t.lane, addr, p)
+	return t.copyBytes(access{Align: 1, Unwatched: true}, t.op, t.lane, addr, p)
 }
 
 func (b *block) callBuiltin(o *op, c *ir.Call, fn ir.Builtin) error {
@@ -35,7 +35,7 @@ func (b *block) callBuiltin(o *op, c *ir.Call, fn ir.Builtin) error {
 		// Each is a scalar, whatever alignment the caller gave it.
 		variable := func(e ir.Place) []byte {
 			stack := b.localMemory(b.frame.top)
-			return stack.slice(lane*stack.stride+b.frame.base+e.Offset, min(e.Size, 8))
+			return stack.Slice(lane*stack.Stride+b.frame.base+e.Offset, min(e.Size, 8))
 		}
 		for i, e := range c.Args {
 			args[i] = 0
@@ -64,7 +64,7 @@ func (b *block) callBuiltin(o *op, c *ir.Call, fn ir.Builtin) error {
 func printf(t thread, args []uint64) (uint64, error) {
 	text, result, err := cprintf.Format(t.read, args[0], args[1])
 	if err == nil && len(text) > 0 {
-		t.run.env.Print(text)
+		t.run.memory.Env.Print(text)
 	}
 	return uint64(result), err
 }
@@ -91,21 +91,21 @@ func assertFail(t thread, args []uint64) (uint64, error) {
 	return 0, f
 }
 
-func malloc(t thread, args []uint64) (uint64, error) { return t.run.env.Malloc(args[0]), nil }
+func malloc(t thread, args []uint64) (uint64, error) { return t.run.memory.Env.Malloc(args[0]), nil }
 
 func free(t thread, args []uint64) (uint64, error) {
 	if args[0] == 0 {
 		return 0, nil
 	}
-	if !t.run.env.Free(args[0]) {
+	if !t.run.memory.Env.Free(args[0]) {
 		return 0, t.fault(watch.IllegalAddress, t.op, t.lane, "free of %#x, which malloc did not return or which is already free", args[0])
 	}
-	t.worker.spans.reset()
+	t.worker.spans.Reset(&t.run.memory)
 	return 0, nil
 }
 
 func setConditional(t thread, args []uint64) (uint64, error) {
-	if refusal := t.run.env.SetConditional(args[0], uint32(args[1])); refusal != "" {
+	if refusal := t.run.memory.Env.SetConditional(args[0], uint32(args[1])); refusal != "" {
 		return 0, t.fault(watch.IllegalAddress, t.op, t.lane, "cudaGraphSetConditional of %#x, which %s", args[0], refusal)
 	}
 	return 0, nil

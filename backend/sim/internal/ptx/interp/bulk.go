@@ -6,6 +6,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
@@ -56,12 +57,12 @@ func (x *bulkCopy) issue(t thread) error {
 
 // prepare checks a copy's operands, and returns it with shared addresses for its chunks.
 func (x *bulkCopy) prepare(t thread, in []uint64) (c async.Copy, err error) {
-	for i, space := range [...]syntax.Space{ir.BulkTo: x.To, ir.BulkFrom: x.From} {
-		a := accessOf(space, ir.MaxAccess, i == ir.BulkTo)
+	for i, side := range [...]syntax.Space{ir.BulkTo: x.To, ir.BulkFrom: x.From} {
+		a := space.Plain(side, ir.MaxAccess, i == ir.BulkTo)
 		if x.Rank > 0 {
-			a.align = tensormap.SharedAlign
+			a.Align = tensormap.SharedAlign
 		}
-		if in[i]%a.align != 0 && (x.Rank == 0 || space == syntax.Shared) {
+		if in[i]%a.Align != 0 && (x.Rank == 0 || side == syntax.Shared) {
 			_, _, err = t.reach(&a, t.op, t.lane, in[i])
 			return c, err
 		}
@@ -71,7 +72,7 @@ func (x *bulkCopy) prepare(t thread, in []uint64) (c async.Copy, err error) {
 		if err := t.readMap(syntax.Generic, in[at], &encoded); err != nil {
 			return c, err
 		}
-		if read := accessOf(syntax.Global, 1, false); t.sink != nil && in[at]>>ir.WindowShift == 0 {
+		if read := space.Plain(syntax.Global, 1, false); t.sink != nil && in[at]>>ir.WindowShift == 0 {
 			t.stepMap(in[at], effect.MapUsed)
 			_ = t.eachSpan(&read, tensormap.Run{Addr: in[at], Bytes: len(encoded)}, func(r *region, part tensormap.Run) { t.reportRun(&read, r, part, nil) })
 		}
@@ -92,7 +93,7 @@ func (t thread) bindSide(s *async.Side, addr uint64, write bool) error {
 		return err
 	}
 	r := &t.cluster.blocks[s.Owner].shared
-	s.Shared = r.slice(0, int(r.size))
+	s.Shared = r.Slice(0, int(r.Size))
 	return nil
 }
 
@@ -111,8 +112,8 @@ func (t thread) load(c async.Copy, to, mbarrier uint64) error {
 	if err := t.bindSide(&c.To, to, true); err != nil {
 		return err
 	}
-	b, read := t.block, accessOf(syntax.Global, 1, false)
-	read.async = true
+	b, read := t.block, space.Plain(syntax.Global, 1, false)
+	read.Async = true
 	b.clearChunks(&c.To)
 	for _, run := range c.Runs {
 		err := t.eachSpan(&read, run, func(r *region, part tensormap.Run) {
@@ -132,15 +133,15 @@ func (t thread) load(c async.Copy, to, mbarrier uint64) error {
 
 // store issues a copy to global memory. The sinks hear of that memory when it is written.
 func (t thread) store(c *async.Copy) error {
-	b, write := t.block, accessOf(syntax.Global, 1, true)
+	b, write := t.block, space.Plain(syntax.Global, 1, true)
 	if c.Reduce != nil {
-		write.kind, write.uses = effect.Reduce, ir.Updates
+		write.Kind, write.Uses = effect.Reduce, ir.Updates
 	}
 	f := t.takeOff(c, 0)
 	for _, run := range c.Runs {
 		err := t.eachSpan(&write, run, func(r *region, part tensormap.Run) {
 			if b.watched && b.notice(t.op, r) && b.phases != nil {
-				b.worker.phased.Each(func(to watch.Recorder) { to.Range(write.kind, part.Addr, part.Bytes, 1) })
+				b.worker.phased.Each(func(to watch.Recorder) { to.Range(write.Kind, part.Addr, part.Bytes, 1) })
 			}
 			if b.reports(&write, r) {
 				b.sink.Owe(f, part.Addr, part.Bytes, true)
@@ -164,11 +165,11 @@ func (t thread) finishStore(c *async.Copy, f *effect.Flight, write *access) {
 			if t.reports(write, r) {
 				t.sink.Owe(f, part.Addr, part.Bytes, false)
 			}
-			if recorder != nil && recorder.Range(write.kind, part.Addr, part.Bytes, 1) && c.Reduce != nil {
+			if recorder != nil && recorder.Range(write.Kind, part.Addr, part.Bytes, 1) && c.Reduce != nil {
 				t.taintChunks(nil, part)
 			}
 			t.reportRun(write, r, part, c.Data(part))
-			async.Put(r.slice(int(part.Addr-r.base), part.Bytes), c.Data(part), c.Reduce)
+			async.Put(r.Slice(int(part.Addr-r.Base), part.Bytes), c.Data(part), c.Reduce)
 			t.finishReport()
 			t.noteWrite(r)
 		})
@@ -182,7 +183,7 @@ func (t thread) eachSpan(a *access, run tensormap.Run, f func(*region, tensormap
 		if err != nil {
 			return err
 		}
-		n := min(run.Bytes, int(r.size-offset))
+		n := min(run.Bytes, int(r.Size-offset))
 		f(r, tensormap.Run{Addr: run.Addr, At: run.At, Bytes: n})
 		run = tensormap.Run{Addr: run.Addr + uint64(n), At: run.At + n, Bytes: run.Bytes - n}
 	}
@@ -190,8 +191,8 @@ func (t thread) eachSpan(a *access, run tensormap.Run, f func(*region, tensormap
 }
 
 func (b *block) globalMemory(addr uint64) []byte {
-	if r := b.worker.span(addr, false, 0); r.holds(addr, false) {
-		return r.slice(int(addr-r.base), int(r.base+r.size-addr))
+	if r := b.worker.spans.Near(addr, false, 0); r.Holds(addr, false) {
+		return r.Slice(int(addr-r.Base), int(r.Base+r.Size-addr))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
@@ -180,7 +181,7 @@ func newBlock(c *cluster, rank int) *block {
 	if r.plan.UsesReserved {
 		start = 0
 	}
-	b.shared = newRegion(syntax.Shared, uint64(rank<<ir.RankShift+start-r.plan.SharedBias(r.launch.Capability)), r.sharedBytes-start)
+	b.shared = space.New(syntax.Shared, uint64(rank<<ir.RankShift+start-r.plan.SharedBias(r.launch.Capability)), r.sharedBytes-start)
 	b.root = b.newFrame(&r.functions[r.plan.Functions[0].ID])
 	b.setLanes(r.layout.Everyone)
 	b.whole = b.coverage
@@ -196,9 +197,9 @@ func (b *block) begin(id cu.Dim3) {
 			clear(bar.Arrived)
 		}
 	}
-	b.poison(b.shared.data, int(b.shared.size))
+	b.poison(b.shared.Data, int(b.shared.Size))
 	if b.run.plan.UsesReserved {
-		clear((*[ir.ReservedShared]byte)(b.shared.data)[:])
+		clear((*[ir.ReservedShared]byte)(b.shared.Data)[:])
 	}
 	if b.run.launch.Phased() {
 		b.beginPhases()

@@ -16,7 +16,7 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	case c.Symbol != nil:
 		s.Base += b.addressOf(c.Symbol, f)
 	case c.Param.Size != 0:
-		s.Base = element(c.Param).Peek(b.run.params.at(c.Bits))
+		s.Base = element(c.Param).Peek(b.run.params.At(c.Bits))
 	case x.Kind == 0:
 	case x.Kind == ir.ThreadID, x.Kind == ir.WarpID, x.Kind == ir.LaneID, x.Kind == ir.LaneMask:
 		var ok bool

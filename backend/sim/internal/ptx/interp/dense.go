@@ -7,6 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
@@ -19,13 +20,13 @@ func log2(size int) int { return bits.TrailingZeros(uint(size)) }
 // rowsAt returns the memory that the running lanes touch, if the access is dense.
 func (b *block) rowsAt(a *access, addr affine.Value) (rows rowsOf, ok bool) {
 	const maxPitch = 1 << 40
-	size := int(a.size)
+	size := int(a.Size)
 	switch {
 	case addr.Flat():
 		return rowsOf{size, 0, 1, b.count}, true
-	case addr.DX == a.size && b.inLine(&addr):
+	case addr.DX == a.Size && b.inLine(&addr):
 		return rowsOf{b.count * size, 0, 1, 1}, true
-	case !b.boxed || addr.DY&(a.size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
+	case !b.boxed || addr.DY&(a.Size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
 		return rows, false
 	case b.height == 1:
 		addr.DY = 0
@@ -33,7 +34,7 @@ func (b *block) rowsAt(a *access, addr affine.Value) (rows rowsOf, ok bool) {
 	if addr.DX == 0 {
 		return rowsOf{size, int(addr.DY), b.height, b.width}, true
 	}
-	return rowsOf{b.width * size, int(addr.DY), b.height, 1}, addr.DX == a.size
+	return rowsOf{b.width * size, int(addr.DY), b.height, 1}, addr.DX == a.Size
 }
 
 // inLine reports whether a value goes from each running lane to the next by the same step.
@@ -43,23 +44,23 @@ func (b *block) inLine(v *affine.Value) bool {
 
 // dense serves the access if it is dense. The first lane is at offset in r.
 func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset uint64) bool {
-	size, rows, splat := int(t.access.size), &b.worker.rows, addr.DX == 0
+	size, rows, splat := int(t.access.Size), &b.worker.rows, addr.DX == 0
 	shape, ok := b.rowsAt(&t.access, addr)
-	if !ok || splat && (t.access.write || t.element.Size < 4 || t.packing == scalar.Widening) {
+	if !ok || splat && (t.access.Write || t.element.Size < 4 || t.packing == scalar.Widening) {
 		return false
 	}
 	pitch, height, width := shape.pitch, shape.count, shape.bytes*shape.times>>log2(size)
-	if reach := int64((height - 1) * pitch); int64(offset)+min(reach, 0) < 0 || int64(offset)+max(reach, 0)+int64(shape.bytes) > int64(r.size) {
+	if reach := int64((height - 1) * pitch); int64(offset)+min(reach, 0) < 0 || int64(offset)+max(reach, 0)+int64(shape.bytes) > int64(r.Size) {
 		return false
 	}
 	if b.watched {
 		b.recordRows(&t.access, o, &b.regs[o.Src[0]], r, offset, shape)
 	}
-	mem, columns := r.at(offset), int(b.extent.MaxX+1)
+	mem, columns := r.At(offset), int(b.extent.MaxX+1)
 	bytes := columns * size // from one row of lanes to the next
 	rows.Count, rows.Bytes = height, width*size
 	switch {
-	case t.access.write:
+	case t.access.Write:
 		rows.Dst, rows.DstPitch, rows.Src, rows.SrcPitch = mem, pitch, t.records(b, o), bytes
 		b.loops.CopyRows(rows)
 		b.noteWrite(r)
@@ -88,33 +89,33 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 
 // run is exec for the commonest case of all: a weak access to one range, in a region that is at hand.
 func (t *transfer) run(b *block, o *op) bool {
-	addr, size := &b.regs[o.x], t.access.size
+	addr, size := &b.regs[o.x], t.access.Size
 	if addr.varying || addr.DX != size || !b.inLine(&addr.Value) {
 		return false
 	}
 	r := &b.shared
-	if t.access.space == syntax.Global {
-		if r = b.worker.spans.byLine[o.Line&31]; r == nil || !r.current() || addr.class != ir.ClassWide {
+	if t.access.Space == syntax.Global {
+		if r = b.worker.spans.Last(o.Line); r == nil || !r.Current() || addr.class != ir.ClassWide {
 			return false
 		}
 	}
 	first, n := addr.At(b.firstX, b.firstY)+o.Offset, b.count*int(size)
-	offset := first - r.base
-	if offset >= r.size || uint64(n) > r.size-offset || first&(size-1) != 0 || t.access.write && !r.writable {
+	offset := first - r.Base
+	if offset >= r.Size || uint64(n) > r.Size-offset || first&(size-1) != 0 || t.access.Write && !r.Writable {
 		return false
 	}
 	if b.watched {
 		b.recordRows(&t.access, o, addr, r, offset, rowsOf{n, 0, 1, 1})
 	}
-	if t.access.write {
+	if t.access.Write {
 		v := &b.regs[o.d]
 		b.load(v)
-		b.loops.Stream(r.at(offset), b.firstLane(v, int(size)), r.at(offset), n)
+		b.loops.Stream(r.At(offset), b.firstLane(v, int(size)), r.At(offset), n)
 		b.noteWrite(r)
 		b.finishReport()
 	} else {
 		v := b.target(o.d)
-		b.loops.Stream(b.firstLane(v, int(size)), r.at(offset), r.at(offset), n)
+		b.loops.Stream(b.firstLane(v, int(size)), r.At(offset), r.At(offset), n)
 		b.settle(o.d, v)
 	}
 	return true
@@ -127,16 +128,16 @@ func (b *block) firstLane(v *value, size int) unsafe.Pointer {
 // room returns one of three scratch areas, each with a record for every lane of a block.
 func (w *worker) room(b *block, n int) unsafe.Pointer {
 	each := b.warps*warpSize*ir.MaxAccess + vector.Slack
-	if w.rooms.data == nil {
-		w.rooms = newRegion(0, 0, 3*each)
+	if w.rooms.Data == nil {
+		w.rooms = space.New(0, 0, 3*each)
 	}
-	return w.rooms.at(uint64(n * each))
+	return w.rooms.At(uint64(n * each))
 }
 
 // unpack sets a load's registers from the records of the running warps.
 func (t *transfer) unpack(b *block, o *op, records unsafe.Pointer) {
 	size, warps := int(t.element.Size), b.hi-b.lo
-	pick := b.loops.Pick[log2(int(t.access.size))][log2(size)]
+	pick := b.loops.Pick[log2(int(t.access.Size))][log2(size)]
 	for i, dst := range o.Dst {
 		v, from := b.target(dst), unsafe.Add(records, i*size)
 		out := b.start(v)
@@ -164,7 +165,7 @@ func (t *transfer) unpack(b *block, o *op, records unsafe.Pointer) {
 // records returns what a store writes, from the first running lane on.
 func (t *transfer) records(b *block, o *op) unsafe.Pointer {
 	in := func(i int) unsafe.Pointer { return b.input(&b.regs[o.Src[i]]) }
-	out, size := in(1), int(t.access.size)
+	out, size := in(1), int(t.access.Size)
 	if t.packing == scalar.InFields {
 		w, warps, zip := b.worker, b.hi-b.lo, b.loops.Zip[log2(int(t.element.Size)):]
 		if len(o.Src) > 2 {

@@ -101,9 +101,9 @@ func (b *block) Register(r ir.Reg) (affine.Value, bool) { return b.regs[r].Value
 // Reach implements [fuse.Machine].
 func (b *block) Reach(group int, o *ir.Op, addr, n uint64) unsafe.Pointer {
 	r, addr := b.regionAt(o.Inst.(*ir.Transfer).Space, addr, false, o.Line)
-	if offset := addr - r.base; offset < r.size && n <= r.size-offset && r.stride == 0 {
+	if offset := addr - r.Base; offset < r.Size && n <= r.Size-offset && r.Stride == 0 {
 		b.worker.fusing.regions[group] = r
-		return r.at(offset)
+		return r.At(offset)
 	}
 	return nil
 }
@@ -178,10 +178,10 @@ func (b *block) aim(f *fusing, t *fuse.Trace, hints *fuse.Hint[*region]) bool {
 		}
 		r := h.Span
 		if h.Space > ir.Device { // it is the block's own
-			r, _ = b.regionAt(h.Space, b.shared.base, false, 0)
-			h.Window = fuse.Window{Base: h.Bias + r.base, Size: r.size, Data: r.data, Stacks: b.stackOffsets}
+			r, _ = b.regionAt(h.Space, b.shared.Base, false, 0)
+			h.Window = fuse.Window{Base: h.Bias + r.Base, Size: r.Size, Data: r.Data, Stacks: b.stackOffsets}
 		}
-		if f.regions[i] = r; !f.Aim(g, &h.Window) || !r.current() {
+		if f.regions[i] = r; !f.Aim(g, &h.Window) || !r.Current() {
 			return false
 		}
 		if g.Offsets != 0 {
@@ -206,8 +206,8 @@ func (b *block) learn(bb *basicBlock, at int, t *fuse.Trace, hints *fuse.Hint[*r
 				lo, hi = min(lo, addr+uint64(g.Lo)), max(hi, addr+uint64(g.Hi))
 			}
 			hints.Learn(group, g, lo, hi, func(addr uint64) (*region, fuse.Window) {
-				r := b.worker.span(addr, false, int(o.Line))
-				return r, fuse.Window{Base: r.base, Size: r.size, Data: r.data}
+				r := b.worker.spans.Near(addr, false, o.Line)
+				return r, fuse.Window{Base: r.Base, Size: r.Size, Data: r.Data}
 			})
 		}
 		group++

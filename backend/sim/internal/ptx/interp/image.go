@@ -58,7 +58,7 @@ func (x *imageOp) exec(b *block, o *op) error {
 	}
 	b.commitResults(o)
 	if x.Write {
-		b.noteWrite(&region{space: syntax.Global})
+		b.noteWrite(&region{Space: syntax.Global})
 	}
 	return nil
 }

@@ -74,8 +74,8 @@ func (b *block) followMatrix(x *matrixOp, o *op, first int) *taint.Warp {
 		Result:   func(n, lane int, v *taint.Value) { b.setTaint(&b.regs[o.Dst[n]], first+lane, v) },
 		Use:      func(lane int, v *taint.Value, excuse taint.Flags) { b.useLane(first+lane, v, excuse) },
 		Find: func(lane int, addr uint64) (*taint.Memory, int, uint64) {
-			r, offset, _ := b.reach(&access{space: x.Space, size: 1, align: 1}, o, first+lane, addr) // the instruction has reached it
-			return b.taintsIn(r), int(offset), r.base + offset
+			r, offset, _ := b.reach(&access{Space: x.Space, Size: 1, Align: 1}, o, first+lane, addr) // the instruction has reached it
+			return b.taintsIn(r), int(offset), r.Base + offset
 		},
 	}
 }
@@ -90,13 +90,13 @@ type warpMemory struct {
 }
 
 func (m warpMemory) Read(lane int, addr uint64, align int, p []byte) error {
-	a := access{space: m.space, align: uint64(align), atomic: true, uses: ir.Loads}
+	a := access{Space: m.space, Align: uint64(align), Atomic: true, Uses: ir.Loads}
 	m.rows.add(&a, lane, addr, len(p))
 	return m.block.copyBytes(a, m.op, m.warp*warpSize+lane, addr, p)
 }
 
 func (m warpMemory) Write(lane int, addr uint64, align int, p []byte) error {
-	m.rows.add(&access{space: m.space, align: uint64(align), atomic: true, write: true, kind: effect.Store, uses: ir.Stores}, lane, addr, len(p))
+	m.rows.add(&access{Space: m.space, Align: uint64(align), Atomic: true, Write: true, Kind: effect.Store, Uses: ir.Stores}, lane, addr, len(p))
 	copy(m.rows.row(lane), p)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
@@ -22,11 +23,11 @@ type mbarrierOp struct {
 }
 
 func newMbarrier(m ir.Mbarrier) *mbarrierOp {
-	x := &mbarrierOp{m, accessOf(m.Space, 8, !m.Tests())}
+	x := &mbarrierOp{m, space.Plain(m.Space, 8, !m.Tests())}
 	if m.Tests() {
-		x.access.kind = effect.StrongLoad
+		x.access.Kind = effect.StrongLoad
 	} else if m.Action != collective.Init {
-		x.access.kind = effect.Reduce
+		x.access.Kind = effect.Reduce
 	}
 	return x
 }
@@ -38,7 +39,7 @@ func (x *mbarrierOp) exec(b *block, o *op) error {
 	w := b.worker
 	w.awaited = w.awaited[:0]
 	err := b.eachBatch(&x.access, o, func(part *batch) {
-		if part.region.space != syntax.Shared {
+		if part.region.Space != syntax.Shared {
 			stray = cmp.Or(stray, error(b.fault(watch.InvalidAddressSpace, o, part.lo*warpSize+part.lanes.First(), strayMbarrier)))
 			return
 		}
@@ -93,7 +94,7 @@ func (x *mbarrierOp) updateWarp(b *block, o *op, part *batch, i int) {
 
 // mbarrier returns the one at p in a block's shared memory.
 func (c *cluster) mbarrier(r *region, p unsafe.Pointer) *async.Barrier {
-	return c.mbarriers.At(r.base+uint64(uintptr(p)-uintptr(r.data)), (*uint64)(p))
+	return c.mbarriers.At(r.Base+uint64(uintptr(p)-uintptr(r.Data)), (*uint64)(p))
 }
 
 // meet reports that some lanes of a warp release or acquire at an mbarrier.
@@ -132,19 +133,19 @@ func (t thread) touch(a access, addr uint64) (*region, unsafe.Pointer, error) {
 	r, offset, err := t.reach(&a, t.op, t.lane, addr)
 	if err != nil {
 		return nil, nil, err
-	} else if r.space != syntax.Shared {
+	} else if r.Space != syntax.Shared {
 		return nil, nil, t.fault(watch.InvalidAddressSpace, t.op, t.lane, strayMbarrier+", and so must what it counts")
 	}
 	if t.sink != nil {
-		t.reportOne(&a, r, int(offset), int(a.size), nil)
+		t.reportOne(&a, r, int(offset), int(a.Size), nil)
 	}
-	return r, r.at(offset), nil
+	return r, r.At(offset), nil
 }
 
 // signal issues an operation that ends on the mbarrier at an address.
-func (t thread) signal(space syntax.Space, addr uint64, s async.Signal) error {
-	a := accessOf(space, 8, true)
-	a.kind = effect.Reduce
+func (t thread) signal(in syntax.Space, addr uint64, s async.Signal) error {
+	a := space.Plain(in, 8, true)
+	a.Kind = effect.Reduce
 	r, p, err := t.touch(a, addr)
 	if err != nil {
 		return err
@@ -159,9 +160,9 @@ func (t thread) signal(space syntax.Space, addr uint64, s async.Signal) error {
 type asyncStore ir.AsyncStore
 
 func (x *asyncStore) exec(b *block, o *op) error {
-	a := accessOf(x.Space, x.Size*(len(o.Src)-2), true)
-	if a.async = x.Reduce == nil; !a.async {
-		a.kind = effect.Reduce
+	a := space.Plain(x.Space, x.Size*(len(o.Src)-2), true)
+	if a.Async = x.Reduce == nil; !a.Async {
+		a.Kind = effect.Reduce
 	}
 	for lane := range b.active.All() {
 		t, data := thread{b, o, lane}, []byte(nil)

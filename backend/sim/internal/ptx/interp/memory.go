@@ -5,8 +5,23 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
+
+type (
+	region = space.Region
+	access = space.Access
+)
+
+// batch is some of the running lanes, with checked offsets into one region.
+type batch struct {
+	region  *region
+	mem     unsafe.Pointer // what the offsets are relative to
+	lo      int            // the warp at which lanes and offsets start
+	lanes   mask
+	offsets []uint32
+}
 
 // bytes returns the memory of one lane's access.
 func (b *block) bytes(a *access, o *op, lane int, addr uint64) (unsafe.Pointer, *region, error) {
@@ -14,10 +29,10 @@ func (b *block) bytes(a *access, o *op, lane int, addr uint64) (unsafe.Pointer, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if b.watched && !a.unwatched {
+	if b.watched && !a.Unwatched {
 		b.recordLane(a, o, lane, r, offset)
 	}
-	return r.at(offset + uint64(lane*r.stride)), r, nil
+	return r.At(offset + uint64(lane*r.Stride)), r, nil
 }
 
 // copyBytes reads or writes p for one lane, at an address of the given alignment.
@@ -25,10 +40,10 @@ func (b *block) bytes(a *access, o *op, lane int, addr uint64) (unsafe.Pointer, 
 func (b *block) copyBytes(a access, o *op, lane int, addr uint64, p []byte) error {
 	for len(p) > 0 {
 		// An aligned granule never straddles two regions.
-		a.size = min(uint64(len(p)), ir.MaxAccess-addr%ir.MaxAccess)
+		a.Size = min(uint64(len(p)), ir.MaxAccess-addr%ir.MaxAccess)
 		if !b.watched && !b.plain && len(p) > ir.MaxAccess {
-			if r, offset, err := b.reach(&a, o, lane, addr); err == nil && uint64(len(p)) <= r.size-offset {
-				a.size = uint64(len(p))
+			if r, offset, err := b.reach(&a, o, lane, addr); err == nil && uint64(len(p)) <= r.Size-offset {
+				a.Size = uint64(len(p))
 			}
 		}
 		mem, r, err := b.bytes(&a, o, lane, addr)
@@ -38,13 +53,13 @@ func (b *block) copyBytes(a access, o *op, lane int, addr uint64, p []byte) erro
 		if _, follows := o.Inst.(*ir.Matrix); b.taints != nil && !follows {
 			b.followCopy(&a, lane, r, addr)
 		}
-		if a.write {
-			vector.Copy(mem, unsafe.Pointer(&p[0]), int(a.size))
+		if a.Write {
+			vector.Copy(mem, unsafe.Pointer(&p[0]), int(a.Size))
 			b.noteWrite(r)
 		} else {
-			vector.Copy(unsafe.Pointer(&p[0]), mem, int(a.size))
+			vector.Copy(unsafe.Pointer(&p[0]), mem, int(a.Size))
 		}
-		p, addr, a.align = p[a.size:], addr+a.size, 1
+		p, addr, a.Align = p[a.Size:], addr+a.Size, 1
 	}
 	return nil
 }
@@ -95,7 +110,7 @@ func (b *block) gatherBatch(a *access, o *op, lane int, rest mask) error {
 		return err
 	}
 	t := &b.batch
-	*t = batch{r, r.data, b.lo, b.hits[:len(rest)], b.offsets[:len(rest)*warpSize]}
+	*t = batch{r, r.Data, b.lo, b.hits[:len(rest)], b.offsets[:len(rest)*warpSize]}
 	if b.rampOffsets(a, &b.regs[o.Src[0]], lane, offset) {
 		copy(t.lanes, rest)
 	} else {
@@ -105,7 +120,7 @@ func (b *block) gatherBatch(a *access, o *op, lane int, rest mask) error {
 		t.lanes[i] &= word
 		rest[i] &^= t.lanes[i]
 	}
-	if r.stride != 0 {
+	if r.Stride != 0 {
 		offsets := unsafe.Pointer(&t.offsets[0])
 		b.loops.Add32(offsets, offsets, unsafe.Pointer(&b.stackOffsets[b.lo*warpSize]), nil, len(rest))
 	}
@@ -115,12 +130,12 @@ func (b *block) gatherBatch(a *access, o *op, lane int, rest mask) error {
 // rampOffsets fills in b.batch if the addresses are affine, and keep the
 // whole block aligned and in the region. The given lane is at offset.
 func (b *block) rampOffsets(a *access, addrs *value, lane int, offset uint64) bool {
-	if addrs.varying || (addrs.DX|addrs.DY)&(a.align-1) != 0 {
+	if addrs.varying || (addrs.DX|addrs.DY)&(a.Align-1) != 0 {
 		return false
 	}
 	t, xs, ys := &b.batch, b.xs, b.ys
 	s, ok := b.extent.Exact(affine.Value{Base: offset - addrs.DX*uint64(xs[lane]) - addrs.DY*uint64(ys[lane]), DX: addrs.DX, DY: addrs.DY}, affine.Integers{Wide: true})
-	if _, hi := b.extent.Bounds(s); !ok || uint64(hi) > t.region.size-a.size {
+	if _, hi := b.extent.Bounds(s); !ok || uint64(hi) > t.region.Size-a.Size {
 		return false
 	}
 	first := b.lo * warpSize
@@ -134,6 +149,6 @@ func (b *block) locateOffsets(a *access, addrs *value, bias uint64) {
 	if addrs.class == ir.ClassWord {
 		locate = b.loops.Locate32
 	}
-	*w = vector.Window{Bias: bias, Limit: uint32(t.region.size - a.size), Skew: uint32(t.region.base), Align: uint32(a.align - 1)}
+	*w = vector.Window{Bias: bias, Limit: uint32(t.region.Size - a.Size), Skew: uint32(t.region.Base), Align: uint32(a.Align - 1)}
 	locate(unsafe.Pointer(&t.offsets[0]), unsafe.Pointer(&t.lanes[0]), b.input(addrs), w, len(t.lanes))
 }

@@ -128,8 +128,8 @@ func (b *block) recordSome(to watch.Recorder, o *op, r *region, m mask) {
 		return
 	}
 	for lane := range b.active.All() {
-		if addr := b.addressAt(o, lane); m.Has(lane) && addr-r.base < r.size && t.access.size <= r.base+r.size-addr {
-			to.Range(t.access.recorded(), addr, int(t.access.size), 1)
+		if addr := b.addressAt(o, lane); m.Has(lane) && addr-r.Base < r.Size && t.access.Size <= r.Base+r.Size-addr {
+			to.Range(t.access.Recorded(), addr, int(t.access.Size), 1)
 		}
 	}
 }

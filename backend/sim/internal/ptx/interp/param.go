@@ -21,7 +21,7 @@ func (b *block) pass(to, from side, top int) {
 		b.spill(from, src, top)
 		if size := min(dst.Size, src.Size); size > 0 {
 			stack := b.localMemory(top)
-			b.copyLanes(stack.at(uint64(to.frame.base+dst.Offset)), stack.at(uint64(from.frame.base+src.Offset)), size)
+			b.copyLanes(stack.At(uint64(to.frame.base+dst.Offset)), stack.At(uint64(from.frame.base+src.Offset)), size)
 		}
 		b.fill(to, dst, top)
 	}
@@ -63,6 +63,6 @@ func (b *block) fill(s side, p ir.Place, top int) {
 }
 
 func (b *block) moveOnStack(v *value, offset, top int, write bool) {
-	mem, e := b.localMemory(top).at(uint64(offset)), element{Size: uint8(ir.LaneBytes[v.class])}
+	mem, e := b.localMemory(top).At(uint64(offset)), element{Size: uint8(ir.LaneBytes[v.class])}
 	e.Mover(v.class, write)(v.warp(b.lo), mem, b.stackOffsets[b.lo*warpSize:], b.active[b.lo:b.hi])
 }

@@ -65,26 +65,26 @@ func (b *block) overwrites(o *op) bool {
 // overhangs reports whether a lane's access is to the word that holds an allocation's last bytes, and counts only for those.
 // Such a word is always backed: by the slack of an allocation or of shared memory, or by the page of host memory that it is in.
 func (b *block) overhangs(a *access, o *op, lane int, r *region, offset uint64) bool {
-	if !r.device && (r.space != syntax.Shared || a.size > 4) || offset >= r.size || (r.base+offset)&(a.align-1) != 0 || a.write && !r.writable || !b.widened(o) {
+	if !r.Device && (r.Space != syntax.Shared || a.Size > 4) || offset >= r.Size || (r.Base+offset)&(a.Align-1) != 0 || a.Write && !r.Writable || !b.widened(o) {
 		return false
 	}
 	x, atomic := o.Inst.(*ir.Atomic)
-	return !atomic || b.changes(o, x, lane)>>(r.size-offset) == 0
+	return !atomic || b.changes(o, x, lane)>>(r.Size-offset) == 0
 }
 
 // atEnd reports whether a lane's access overhangs, so that it fits in no batch.
 func (b *block) atEnd(a *access, o *op, lane int) bool {
 	r, offset, err := b.reach(a, o, lane, b.addressAt(o, lane))
-	return err == nil && a.size > r.size-offset
+	return err == nil && a.Size > r.Size-offset
 }
 
 // recordWidened tells the Recorder of one lane's widened access. To look at the word races with nothing.
 func (b *block) recordWidened(a *access, o *op, lane int, r *region, offset uint64) {
-	recorder, addr, part := b.worker.recorder, r.base+offset, *a
-	part.size = min(a.size, r.size-offset)
+	recorder, addr, part := b.worker.recorder, r.Base+offset, *a
+	part.Size = min(a.Size, r.Size-offset)
 	x, atomic := o.Inst.(*ir.Atomic)
 	if !atomic {
-		if recorder.Range(effect.Glance, addr, int(part.size), 1) {
+		if recorder.Range(effect.Glance, addr, int(part.Size), 1) {
 			b.blame(&part, o, lane, addr)
 		}
 		return
@@ -92,28 +92,28 @@ func (b *block) recordWidened(a *access, o *op, lane int, r *region, offset uint
 	stores := effect.StrongStore
 	if len(o.Dst) > 0 {
 		stores = effect.Exchange
-		recorder.Range(effect.Glance, addr, int(part.size), 0)
+		recorder.Range(effect.Glance, addr, int(part.Size), 0)
 	}
 	replaced := b.replaces(o, x, lane)
 	for lo, hi := range taint.Runs(replaced) {
 		recorder.Range(stores, addr+uint64(lo), hi-lo, 1)
 	}
 	for lo, hi := range taint.Runs(b.changes(o, x, lane) &^ replaced) {
-		if part.size = uint64(hi - lo); recorder.Range(a.recorded(), addr+uint64(lo), hi-lo, 1) {
+		if part.Size = uint64(hi - lo); recorder.Range(a.Recorded(), addr+uint64(lo), hi-lo, 1) {
 			b.blame(&part, o, lane, addr+uint64(lo))
 		}
 	}
 }
 
 // read returns a bit for each byte of a lane's access that counts.
-func (a *access) read(o *op) uint16 { return uint16(taint.Ones(int(a.size))) &^ o.site.Unread }
+func readBytes(a *access, o *op) uint16 { return uint16(taint.Ones(int(a.Size))) &^ o.site.Unread }
 
 // recordElements tells of a dense load of vectors, some of whose elements nothing reads.
 func (b *block) recordElements(a *access, o *op, addr uint64, rows rowsOf) (suspect bool) {
-	size := int(a.size)
+	size := int(a.Size)
 	for row := range rows.count {
-		for lo, hi := range taint.Runs(a.read(o)) {
-			suspect = b.worker.recorder.Rows(a.kind, addr+uint64(row*rows.pitch+lo), hi-lo, rows.times, size, rows.bytes/size) || suspect
+		for lo, hi := range taint.Runs(readBytes(a, o)) {
+			suspect = b.worker.recorder.Rows(a.Kind, addr+uint64(row*rows.pitch+lo), hi-lo, rows.times, size, rows.bytes/size) || suspect
 		}
 	}
 	return suspect
@@ -122,10 +122,10 @@ func (b *block) recordElements(a *access, o *op, addr uint64, rows rowsOf) (susp
 // recordScatter tells of accesses at offsets from the start of a region.
 func (b *block) recordScatter(a *access, o *op, r *region, offsets []uint32, lanes mask) (suspect bool) {
 	if o.Unread == 0 {
-		return b.worker.recorder.Scatter(a.recorded(), r.base, offsets, lanes, int(a.size))
+		return b.worker.recorder.Scatter(a.Recorded(), r.Base, offsets, lanes, int(a.Size))
 	}
-	for lo, hi := range taint.Runs(a.read(o)) {
-		suspect = b.worker.recorder.Scatter(a.kind, r.base+uint64(lo), offsets, lanes, hi-lo) || suspect
+	for lo, hi := range taint.Runs(readBytes(a, o)) {
+		suspect = b.worker.recorder.Scatter(a.Kind, r.Base+uint64(lo), offsets, lanes, hi-lo) || suspect
 	}
 	return suspect
 }

@@ -30,13 +30,13 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 		if p.address.class, p.address.varying = b.regs[o.Src[0]].class, g.Address < 0; g.Address >= 0 {
 			p.address.Value = f.Values[g.Address]
 		}
-		if l.Leads && r.device && b.worker.recorder != nil && b.recordGroup(f, g, l.Group) {
+		if l.Leads && r.Device && b.worker.recorder != nil && b.recordGroup(f, g, l.Group) {
 			suspects |= 1 << l.Group
 		}
 		for lane := b.first; suspects>>l.Group&1 != 0 && lane <= b.last; lane++ {
 			addr := p.address.At(b.xs[lane], b.ys[lane]) + o.Offset
 			if g.Gather {
-				addr = r.base + uint64(f.offsets[l.Group*len(b.xs)+lane]) + uint64(l.Skip)
+				addr = r.Base + uint64(f.offsets[l.Group*len(b.xs)+lane]) + uint64(l.Skip)
 			}
 			if b.active.Has(lane) && b.blame(a, o, lane, addr) {
 				break
@@ -48,7 +48,7 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 		case g.Gather:
 			b.reportBatch(a, o, b.moved(b.gathered(f, l.Group), l.Skip))
 		default:
-			offset := (p.address.At(b.firstX, b.firstY) + o.Offset - r.base) & math.MaxUint32
+			offset := (p.address.At(b.firstX, b.firstY) + o.Offset - r.Base) & math.MaxUint32
 			if rows, ok := b.rowsAt(a, p.address.Value); ok {
 				b.reportRows(a, o, &p.address, r, int(offset), rows.bytes, rows.pitch, rows.count)
 			} else {
@@ -74,7 +74,7 @@ func (b *block) recordGroup(f *fusing, g *fuse.Group, index int) (suspect bool) 
 		switch at := first + uint64(run.Skip); {
 		case g.Gather:
 			part = b.gathered(f, index)
-			some = to.Scatter(effect.Load, r.base+uint64(run.Skip), part.offsets, part.lanes, run.Size)
+			some = to.Scatter(effect.Load, r.Base+uint64(run.Skip), part.offsets, part.lanes, run.Size)
 		case addr.Flat():
 			some = to.Range(effect.Load, at, run.Size, 1)
 		case b.inLine(&addr.Value):
@@ -83,9 +83,9 @@ func (b *block) recordGroup(f *fusing, g *fuse.Group, index int) (suspect bool) 
 			some = to.Rows(effect.Load, at, (b.width-1)*dx+run.Size, 1, dy, b.height)
 		default:
 			if part == nil {
-				part = b.ramped(r, first-r.base)
+				part = b.ramped(r, first-r.Base)
 			}
-			some = to.Scatter(effect.Load, r.base+uint64(run.Skip), part.offsets, part.lanes, run.Size)
+			some = to.Scatter(effect.Load, r.Base+uint64(run.Skip), part.offsets, part.lanes, run.Size)
 		}
 		suspect = suspect || some
 	}
@@ -101,7 +101,7 @@ func (b *block) gathered(f *fusing, group int) *batch {
 // ramped returns the batch of the probe's address, whose first lane is at offset.
 func (b *block) ramped(r *region, offset uint64) *batch {
 	part, addr, first := &b.batch, &b.probe.address, b.lo*warpSize
-	*part = batch{r, r.data, b.lo, b.active[b.lo:b.hi], b.offsets[:(b.hi-b.lo)*warpSize]}
+	*part = batch{r, r.Data, b.lo, b.active[b.lo:b.hi], b.offsets[:(b.hi-b.lo)*warpSize]}
 	base := offset - addr.DX*uint64(b.firstX) - addr.DY*uint64(b.firstY)
 	b.loops.Ramp32(unsafe.Pointer(&part.offsets[0]), unsafe.Pointer(&b.xs[first]), unsafe.Pointer(&b.ys[first]), base, addr.DX, addr.DY, b.hi-b.lo)
 	return part

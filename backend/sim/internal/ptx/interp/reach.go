@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
-	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
@@ -44,81 +44,38 @@ func (b *block) regionAt(space syntax.Space, addr uint64, write bool, line int32
 	case syntax.Param:
 		return &b.run.params, addr
 	}
-	return b.worker.span(addr, write, int(line)), addr
+	return b.worker.spans.Near(addr, write, line), addr
 }
 
 // reach checks one lane's access, and returns its region and its offset there.
 func (b *block) reach(a *access, o *op, lane int, given uint64) (*region, uint64, error) {
-	r, addr := b.regionAt(a.space, given, a.write, o.Line)
-	offset := addr - r.base
-	if offset < r.size && a.size <= r.size-offset && addr&(a.align-1) == 0 && (r.writable || !a.write) &&
-		(!a.atomic || r.space < syntax.Local) || b.overhangs(a, o, lane, r, offset) {
+	r, addr := b.regionAt(a.Space, given, a.Write, o.Line)
+	offset := addr - r.Base
+	if offset < r.Size && a.Size <= r.Size-offset && addr&(a.Align-1) == 0 && (r.Writable || !a.Write) &&
+		(!a.Atomic || r.Space < syntax.Local) || b.overhangs(a, o, lane, r, offset) {
 		return r, offset, nil
 	}
-	space := a.space
+	space := a.Space
 	if space == syntax.Generic {
 		space, _ = ir.SpaceOf(given)
 	}
-	return nil, 0, b.accessFault(a, o, lane, r, watch.Access{Space: space, Address: addr, Size: int(a.size), Write: a.write})
+	return nil, 0, b.accessFault(a, o, lane, r, watch.Access{Space: space, Address: addr, Size: int(a.Size), Write: a.Write})
 }
 
 func (b *block) accessFault(a *access, o *op, lane int, r *region, what watch.Access) *watch.Fault {
 	f := b.fault(watch.IllegalAddress, o, lane, "")
 	f.Access = &what
 	switch {
-	case what.Address&(a.align-1) != 0:
+	case what.Address&(a.Align-1) != 0:
 		f.Kind = watch.MisalignedAddress
-	case a.atomic && what.Space >= syntax.Local:
+	case a.Atomic && what.Space >= syntax.Local:
 		f.Kind, f.Detail = watch.InvalidAddressSpace, "the instruction needs global or shared memory"
-	case what.Space == syntax.Param && a.write:
+	case what.Space == syntax.Param && a.Write:
 		f.Detail = "a kernel's parameters are read-only"
 	case what.Space >= syntax.Shared:
-		f.Detail = fmt.Sprintf("its %d bytes start at %#x", r.size, r.base)
+		f.Detail = fmt.Sprintf("its %d bytes start at %#x", r.Size, r.Base)
 	}
 	return f
-}
-
-// span returns the region of device memory around addr, or an empty one.
-func (w *worker) span(addr uint64, write bool, line int) *region {
-	near := &w.spans.byLine[line&31]
-	if *near == nil || !(*near).holds(addr, write) {
-		*near = w.farSpan(addr, write)
-	}
-	return *near
-}
-
-func (w *worker) farSpan(addr uint64, write bool) *region {
-	const mostSlots = 1 << 14
-	c := &w.spans
-	if r := *c.slot(addr); r != nil && r.holds(addr, write) {
-		return r
-	}
-	if c.misses++; c.misses > 2*len(c.byAddress) && len(c.byAddress) < mostSlots {
-		c.byAddress = make([]*region, 8*len(c.byAddress))
-	}
-	r := w.fetchSpan(addr, write)
-	*c.slot(addr) = r
-	return r
-}
-
-func (w *worker) fetchSpan(addr uint64, write bool) *region {
-	if addr>>ir.WindowShift != 0 {
-		return &w.run.workspace
-	}
-	uses := w.run.usesAt(addr) // the sinks need the same spans throughout, if they are to hear of the memory
-	base, data, stale, ok := w.run.env.Span(addr, launch.Want{Write: write, Wide: w.run.launch.Extent == nil || uses == ir.Loads || uses == ir.Updates})
-	if !ok {
-		return new(region)
-	}
-	// Offsets into a region must fit in 31 bits.
-	const most = 1 << 30
-	if start := addr &^ (most - 1); start > base {
-		base, data = start, data[start-base:]
-	}
-	data = data[:min(uint64(len(data)), most-base%most)]
-	l := &w.run.launch
-	exclusive := write && l.Workers == 1 && l.Exclusive != nil && l.Exclusive(addr)
-	return &region{exclusive: exclusive, space: syntax.Global, base: base, size: uint64(len(data)), data: unsafe.Pointer(unsafe.SliceData(data)), writable: write, device: true, stale: stale, uses: uses}
 }
 
 // Poison is the byte that fresh shared and local memory hold.
@@ -126,35 +83,35 @@ const Poison = 0xcd
 
 func (b *block) poison(p unsafe.Pointer, n int) {
 	if n > 0 {
-		b.loops.Fill(p, Poison*0x0101010101010101, alignUp(n, fillUnit))
+		b.loops.Fill(p, Poison*0x0101010101010101, alignUp(n, space.FillUnit))
 	}
 }
 
 // localMemory returns the first top bytes of every thread's stack. The stack is
 // made, and poisoned, only by blocks that touch it.
 func (b *block) localMemory(top int) *region {
-	if top > b.stack.stride || !b.stackInUse {
+	if top > b.stack.Stride || !b.stackInUse {
 		b.growStack(top)
 	}
-	b.stack.size = uint64(top)
+	b.stack.Size = uint64(top)
 	return &b.stack
 }
 
 func (b *block) growStack(top int) {
 	old, lanes := b.stack, b.warps*warpSize
-	if top > old.stride {
-		stride := alignUp(max(top, min(2*old.stride, maxStackBytes)), ir.MaxAccess)
+	if top > old.Stride {
+		stride := alignUp(max(top, min(2*old.Stride, maxStackBytes)), ir.MaxAccess)
 		stride |= ir.MaxAccess // a power of two would put all lanes in a few sets of the cache
-		b.stack = newRegion(syntax.Local, 0, stride*lanes)
-		b.stack.stride, b.stackOffsets = stride, make([]uint32, lanes)
+		b.stack = space.New(syntax.Local, 0, stride*lanes)
+		b.stack.Stride, b.stackOffsets = stride, make([]uint32, lanes)
 		for lane := range b.stackOffsets {
 			b.stackOffsets[lane] = uint32(lane * stride)
 		}
 	}
-	b.poison(b.stack.data, b.stack.stride*lanes)
-	if b.stackInUse && old.stride > 0 {
+	b.poison(b.stack.Data, b.stack.Stride*lanes)
+	if b.stackInUse && old.Stride > 0 {
 		for lane := range lanes {
-			vector.Copy(b.stack.at(uint64(lane*b.stack.stride)), old.at(uint64(lane*old.stride)), old.stride)
+			vector.Copy(b.stack.At(uint64(lane*b.stack.Stride)), old.At(uint64(lane*old.Stride)), old.Stride)
 		}
 	}
 	b.stackInUse = true

@@ -8,30 +8,30 @@ import (
 
 // notice is for any access, and reports whether it is the Recorder's business.
 func (b *block) notice(o *op, r *region) bool {
-	if b.parked && (r.device || r.space == syntax.Shared) {
+	if b.parked && (r.Device || r.Space == syntax.Shared) {
 		b.reportBypass(o)
 	}
-	if b.phases != nil && r.device {
+	if b.phases != nil && r.Device {
 		b.notePhases(o, r)
 	}
-	b.storedOut = b.storedOut || r.device && len(o.Dst) == 0
-	return r.device && b.worker.recorder != nil
+	b.storedOut = b.storedOut || r.Device && len(o.Dst) == 0
+	return r.Device && b.worker.recorder != nil
 }
 
 // recordLane tells the Recorder of one lane's access.
 func (b *block) recordLane(a *access, o *op, lane int, r *region, offset uint64) {
 	var suspect bool
-	switch addr := r.base + offset; {
+	switch addr := r.Base + offset; {
 	case !b.notice(o, r):
 	case b.widened(o):
 		b.recordWidened(a, o, lane, r, offset)
 	case o.Unread != 0:
-		suspect = b.recordElements(a, o, addr, rowsOf{int(a.size), 0, 1, 1})
+		suspect = b.recordElements(a, o, addr, rowsOf{int(a.Size), 0, 1, 1})
 	default:
-		suspect = b.worker.recorder.Range(a.recorded(), addr, int(a.size), 1)
+		suspect = b.worker.recorder.Range(a.Recorded(), addr, int(a.Size), 1)
 	}
 	if suspect {
-		b.blame(a, o, lane, r.base+offset)
+		b.blame(a, o, lane, r.Base+offset)
 	}
 }
 
@@ -47,14 +47,14 @@ func (b *block) recordRows(a *access, o *op, addr *value, r *region, offset uint
 	switch {
 	case b.widened(o):
 		for lane := range b.active.All() {
-			b.recordWidened(a, o, lane, r, b.addressAt(o, lane)-r.base)
+			b.recordWidened(a, o, lane, r, b.addressAt(o, lane)-r.Base)
 		}
 	case o.Unread != 0:
-		suspect = b.recordElements(a, o, r.base+offset, rows)
+		suspect = b.recordElements(a, o, r.Base+offset, rows)
 	case rows.pitch == 0:
-		suspect = b.worker.recorder.Range(a.recorded(), r.base+offset, rows.bytes, rows.times*rows.count)
+		suspect = b.worker.recorder.Range(a.Recorded(), r.Base+offset, rows.bytes, rows.times*rows.count)
 	default:
-		suspect = b.worker.recorder.Rows(a.recorded(), r.base+offset, rows.bytes, rows.times, rows.pitch, rows.count)
+		suspect = b.worker.recorder.Rows(a.Recorded(), r.Base+offset, rows.bytes, rows.times, rows.pitch, rows.count)
 	}
 	for lane := b.first; suspect && lane <= b.last; lane++ {
 		suspect = !b.active.Has(lane) || !b.blame(a, o, lane, b.addressAt(o, lane))
@@ -80,7 +80,7 @@ func (b *block) recordBatch(a *access, o *op, part *batch) {
 		return
 	}
 	for lane := range part.lanes.All() {
-		if b.blame(a, o, part.lo*warpSize+lane, r.base+uint64(part.offsets[lane])) {
+		if b.blame(a, o, part.lo*warpSize+lane, r.Base+uint64(part.offsets[lane])) {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 	"github.com/cutwin/cutwin/cu"
@@ -24,7 +25,7 @@ func (c *cluster) connect() {
 		about.Reserved = ir.ReservedShared
 	}
 	for _, b := range c.blocks {
-		about.Shared = append(about.Shared, effect.Memory{Address: b.shared.base, Bytes: b.shared.slice(0, alignUp(int(b.shared.size), 4))})
+		about.Shared = append(about.Shared, effect.Memory{Address: b.shared.Base, Bytes: b.shared.Slice(0, alignUp(int(b.shared.Size), 4))})
 	}
 	c.sink, c.barrierSink = r.launch.Sinks.Cluster(about)
 	c.ids = make([]cu.Dim3, len(c.blocks))
@@ -89,25 +90,25 @@ func (b *block) syncWarps(named *value, party mask) {
 // newAccess begins the report of an access by some lanes, which start at warp lo.
 func (b *block) newAccess(a *access, o *op, r *region, lo int, lanes mask) *effect.Access {
 	e := b.access
-	e.Warp, e.Lanes, e.At, e.Owner = lo, lanes, o.site, int(r.base>>ir.RankShift)
-	e.Kind, e.Blind, e.Async, e.Size, e.Count = a.kind, a.blind || a.atomic && b.overwrites(o), a.async, int(a.size), 1
+	e.Warp, e.Lanes, e.At, e.Owner = lo, lanes, o.site, int(r.Base>>ir.RankShift)
+	e.Kind, e.Blind, e.Async, e.Size, e.Count = a.Kind, a.Blind || a.Atomic && b.overwrites(o), a.Async, int(a.Size), 1
 	e.Offsets, e.Affine.Valid, e.Rows.Count, e.Lands = nil, false, 0, false
 	e.Data, e.Orders, e.Unchanged = e.Data[:0], b.orders(a, r), nil
-	if a.strong && !a.atomic {
-		e.Kind = kindOf(a.write, true)
+	if a.Strong && !a.Atomic {
+		e.Kind = space.KindOf(a.Write, true)
 	}
-	if r.space == syntax.Global {
+	if r.Space == syntax.Global {
 		describeGlobal(e, a, r)
 	} else if e.Global.Bytes != nil {
 		e.Global.Bytes = nil
 	}
-	b.unfinished = e.Orders || e.Kind == effect.Store && r.space == syntax.Global
-	if a.stored != 0 {
+	b.unfinished = e.Orders || e.Kind == effect.Store && r.Space == syntax.Global
+	if a.Stored != 0 {
 		e.Data = e.Data[:len(o.Src)-1]
 		for i, src := range o.Src[1:] {
 			v, c := &b.regs[src], &e.Data[i]
 			b.load(v)
-			c.Size, c.Stride = int(a.stored), ir.LaneBytes[v.class]
+			c.Size, c.Stride = int(a.Stored), ir.LaneBytes[v.class]
 			c.Bytes = unsafe.Slice((*byte)(v.warp(lo)), len(lanes)*warpSize*c.Stride)
 		}
 	}
@@ -120,7 +121,7 @@ func small(step uint64) bool { return step+2*maxSharedBytes < 4*maxSharedBytes }
 // reportRows reports a dense access by the running lanes.
 func (b *block) reportRows(a *access, o *op, addr *value, r *region, offset, bytes, pitch, count int) {
 	e, dy := b.newAccess(a, o, r, b.lo, b.active[b.lo:b.hi]), addr.DY
-	if r.space == syntax.Shared && !small(dy) { // then the lanes are in one row
+	if r.Space == syntax.Shared && !small(dy) { // then the lanes are in one row
 		dy = 0
 	}
 	e.Affine = effect.AffineOffsets{Valid: true, First: int32(offset), DX: int32(addr.DX), DY: int32(dy)}
@@ -131,7 +132,7 @@ func (b *block) reportRows(a *access, o *op, addr *value, r *region, offset, byt
 // reportBatch reports a batch whose offsets are relative to its region.
 func (b *block) reportBatch(a *access, o *op, part *batch) {
 	e, addr := b.newAccess(a, o, part.region, part.lo, part.lanes), b.addresses(o)
-	if e.Offsets = part.offsets; !addr.varying && (part.region.space == syntax.Global || small(addr.DX) && small(addr.DY)) {
+	if e.Offsets = part.offsets; !addr.varying && (part.region.Space == syntax.Global || small(addr.DX) && small(addr.DY)) {
 		e.Affine = effect.AffineOffsets{Valid: true, First: int32(part.offsets[part.lanes.First()]), DX: int32(addr.DX), DY: int32(addr.DY)}
 	}
 	b.report(e, o)
@@ -140,14 +141,14 @@ func (b *block) reportBatch(a *access, o *op, part *batch) {
 // reportLane reports a batch of one lane.
 func (b *block) reportLane(a *access, o *op, part *batch) {
 	e := b.newAccess(a, o, part.region, part.lo, part.lanes)
-	e.Affine = effect.AffineOffsets{Valid: true, First: int32(uintptr(part.mem) - uintptr(part.region.data))}
+	e.Affine = effect.AffineOffsets{Valid: true, First: int32(uintptr(part.mem) - uintptr(part.region.Data))}
 	b.report(e, o)
 }
 
 // reportRun reports some of a bulk copy's global memory, with the data if it writes.
 func (t thread) reportRun(a *access, r *region, run tensormap.Run, data []byte) {
 	if t.reports(a, r) {
-		t.reportOne(a, r, int(run.Addr-r.base), run.Bytes, data)
+		t.reportOne(a, r, int(run.Addr-r.Base), run.Bytes, data)
 	}
 }
 
@@ -156,7 +157,7 @@ func (t thread) reportOne(a *access, r *region, offset, bytes int, data []byte) 
 	me, skew := t.thread(t.lane), offset|bytes|ir.MaxAccess
 	e := t.newAccess(a, t.op, r, me.Warp, me.Lanes)
 	e.Size, e.Count, e.Lands = skew&-skew, bytes/(skew&-skew), data != nil
-	if e.Affine = (effect.AffineOffsets{Valid: true, First: int32(offset)}); e.Lands && a.kind == effect.Store {
+	if e.Affine = (effect.AffineOffsets{Valid: true, First: int32(offset)}); e.Lands && a.Kind == effect.Store {
 		e.Data = append(e.Data, effect.Column{Bytes: data, Size: bytes})
 	}
 	t.sink.Access(e)

@@ -126,7 +126,7 @@ func (r *Run) newWorker() *worker {
 func (w *worker) work() {
 	r := w.run
 	w.steps, w.instructions, w.clock, w.worked = 0, 0, r.clock, false
-	if w.spans.reset(); w.fusing != nil {
+	if w.spans.Reset(&r.memory); w.fusing != nil {
 		w.fusing.Forget()
 	}
 	r.mu.Lock()

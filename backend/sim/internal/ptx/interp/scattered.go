@@ -17,16 +17,16 @@ import (
 func (b *block) scatters(a *access, o *op) bool {
 	const fewLanes = 4
 	first := b.addressAt(o, b.first)
-	if b.count < fewLanes || o.Widening != ir.NotWidened || a.space >= syntax.Shared || first>>ir.WindowShift != 0 {
+	if b.count < fewLanes || o.Widening != ir.NotWidened || a.Space >= syntax.Shared || first>>ir.WindowShift != 0 {
 		return false
 	}
-	r := b.worker.span(first, a.write, int(o.Line))
+	r := b.worker.spans.Near(first, a.Write, o.Line)
 	if b.reports(a, r) {
 		return false
 	}
 	for _, lane := range [...]int{b.last, (b.first + b.last) / 2, b.first + 1} {
 		// Lanes that are near each other make two batches at most.
-		if addr := b.addressAt(o, lane); b.active.Has(lane) && !r.holds(addr, a.write) && max(addr, first)-min(addr, first) > r.size/2 {
+		if addr := b.addressAt(o, lane); b.active.Has(lane) && !r.Holds(addr, a.Write) && max(addr, first)-min(addr, first) > r.Size/2 {
 			return true
 		}
 	}
@@ -41,21 +41,21 @@ func (t *transfer) scattered(b *block, o *op) bool {
 	}
 	found := b.findLanes(a, o) && !slices.ContainsFunc(w.scattering.regions, func(r *region) bool { return b.reports(a, r) })
 	for _, r := range w.scattering.regions {
-		if found && b.notice(o, r) && b.recordScatter(a, o, r, r.offsets, nil) {
+		if found && b.notice(o, r) && b.recordScatter(a, o, r, r.Offsets, nil) {
 			for lane := range b.active.All() {
-				if addr := b.addressAt(o, lane); r.holds(addr, false) && b.blame(a, o, lane, addr) {
+				if addr := b.addressAt(o, lane); r.Holds(addr, false) && b.blame(a, o, lane, addr) {
 					break
 				}
 			}
 		}
-		r.offsets = r.offsets[:0]
+		r.Offsets = r.Offsets[:0]
 	}
 	if w.scattering.regions = w.scattering.regions[:0]; !found {
 		return false
 	}
 
-	size, pointers, lanes := int(a.size), w.scattering.pointers[b.lo*warpSize:], b.active[b.lo:b.hi]
-	if a.write {
+	size, pointers, lanes := int(a.Size), w.scattering.pointers[b.lo*warpSize:], b.active[b.lo:b.hi]
+	if a.Write {
 		vector.Distribute(unsafe.Add(t.records(b, o), -(b.first%warpSize)*size), pointers, lanes, size)
 		b.laps.WroteGlobal, b.cluster.acted = true, true
 		return true
@@ -78,19 +78,16 @@ func (b *block) findLanes(a *access, o *op) bool {
 		in, out := b.readWarp(addrs, warp, &w.staging[0]), (*[warpSize]unsafe.Pointer)(s.pointers[warp*warpSize:])
 		for m := b.active[warp]; m != 0; m &= m - 1 {
 			addr := (in[lowest(m)] + o.Offset) & classOnes[addrs.class]
-			r := *w.spans.slot(addr)
-			if r == nil || !r.holds(addr, a.write) {
-				r = w.farSpan(addr, a.write)
-			}
-			offset := addr - r.base
-			if !r.device || a.size > r.size-offset || addr&(a.align-1) != 0 {
+			r := w.spans.Find(addr, a.Write)
+			offset := addr - r.Base
+			if !r.Device || a.Size > r.Size-offset || addr&(a.Align-1) != 0 {
 				return false
 			}
-			if out[lowest(m)] = r.at(offset); b.watched {
-				if len(r.offsets) == 0 {
+			if out[lowest(m)] = r.At(offset); b.watched {
+				if len(r.Offsets) == 0 {
 					s.regions = append(s.regions, r)
 				}
-				r.offsets = append(r.offsets, uint32(offset))
+				r.Offsets = append(r.Offsets, uint32(offset))
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func (b *block) notePoll(r *region, p unsafe.Pointer) {
 	w, c := &b.laps, b.cluster
 	w.Poll(uintptr(p), b.count)
-	switch r.space {
+	switch r.Space {
 	case syntax.Global:
 		w.PolledGlobal, c.polled, c.polledGlobal = true, true, true
 	case syntax.Shared:
@@ -34,7 +34,7 @@ func (b *block) noteStrongLoad(r *region, p unsafe.Pointer) {
 }
 
 func (b *block) noteWrite(r *region) {
-	switch r.space {
+	switch r.Space {
 	case syntax.Global:
 		b.laps.WroteGlobal, b.cluster.acted = true, true
 	case syntax.Shared:
@@ -78,14 +78,14 @@ func (d *digest) word(x uint64) {
 }
 
 func (d *digest) memory(r *region, n int) {
-	d.word(maphash.Bytes(d.seed, r.slice(0, n)))
+	d.word(maphash.Bytes(d.seed, r.Slice(0, n)))
 	d.work += int64(n / 16)
 }
 
 func (d *digest) block(b *block) {
-	d.memory(&b.shared, int(b.shared.size))
+	d.memory(&b.shared, int(b.shared.Size))
 	if b.stackInUse {
-		d.memory(&b.stack, b.stack.stride*b.warps*warpSize)
+		d.memory(&b.stack, b.stack.Stride*b.warps*warpSize)
 	}
 	var groups uint64 // a sum, because their order means nothing
 	for _, g := range b.groups {

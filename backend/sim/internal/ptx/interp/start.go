@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -53,13 +55,14 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 
 	size := cmp.Or(l.Cluster, cu.Dim3{X: 1, Y: 1, Z: 1})
 	r := &Run{
-		instance: in, kernel: k, plan: p, functions: bind(k), env: env, launch: l, loopSet: loopSet(bit(l.Portable)), seed: maphash.MakeSeed(),
+		instance: in, kernel: k, plan: p, functions: bind(k), launch: l, loopSet: loopSet(bit(l.Portable)), seed: maphash.MakeSeed(),
 		clusterSize: size, blockWarps: alignUp(l.Block.Count(), warpSize) / warpSize,
-		sharedBytes: ir.ReservedShared + p.Resources.SharedBytes, params: newRegion(syntax.Param, 0, k.ParamBytes),
+		sharedBytes: ir.ReservedShared + p.Resources.SharedBytes, params: space.New(syntax.Param, 0, k.ParamBytes),
 		clock: l.Clock, heat: 4 + fuse.Hot*int(bit(l.Eager)),
 	}
-	copy(r.params.slice(0, k.ParamBytes), l.Params)
-	r.params.writable, r.launch.Params = false, nil
+	r.memory.Env, r.memory.Launch = env, &r.launch
+	copy(r.params.Slice(0, k.ParamBytes), l.Params)
+	r.params.Writable, r.launch.Params = false, nil
 	if l.DynamicShared > 0 {
 		r.sharedBytes = p.DynamicOffset + l.DynamicShared
 	}
@@ -69,14 +72,16 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 	r.total = r.clusters.Count()
 	r.capacity = max(l.SMCount*min(ir.WarpsPerSM/len(r.layout.Everyone), blocksPerSM)/size.Count(), 1)
 	if l.Cooperative {
-		r.capacity, r.workspace = r.total, newRegion(syntax.Global, ir.WorkspaceWindow, 64)
+		r.capacity, r.memory.Workspace = r.total, space.New(syntax.Global, ir.WorkspaceWindow, 64)
 	}
 	if l.Shuffle != 0 {
 		r.shuffler, r.launch.Workers = l.NewShuffler(), 1
 	}
-	if l.Sinks != nil {
-		r.findTargets()
-		r.workspace.uses = r.anywhere
+	if l.Sinks == nil {
+		r.launch.Extent = nil
+	} else if l.Extent != nil {
+		r.memory.FindTargets(in, p, &r.params)
 	}
+	r.pollsShared = slices.ContainsFunc(p.Functions, func(fn *ir.Function) bool { return fn.PollsShared })
 	return r, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
@@ -27,7 +28,7 @@ type Run struct {
 	kernel    *ir.Kernel
 	plan      *ir.Plan
 	functions []function // by ID
-	env       Environment
+	memory    space.Device
 	launch    Launch
 	loopSet   loopSet
 	seed      maphash.Seed
@@ -42,9 +43,7 @@ type Run struct {
 	sharedBytes           int
 	layout                launch.Layout
 	blockWarps            int
-	params, workspace     region
-	targets               []target
-	anywhere              ir.Uses // through pointers that lead to no target
+	params                region
 	pollsShared           bool
 	heat                  int // what one run of some ops counts towards compiling them, besides its warps
 
@@ -78,7 +77,7 @@ type worker struct {
 	latest        uint64 // the furthest that a block's clock has got
 	timed, worked bool
 	counts        ir.Counts // nil unless they are wanted
-	spans         spanCache
+	spans         space.Cache
 	recorder      watch.Recorder
 	phased        *watch.Phased // it again, if the launch has phases
 	images        Images        // nil until needed

@@ -5,15 +5,16 @@ import (
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 	"github.com/cutwin/cutwin/backend/sim/internal/tensormap"
 	"github.com/cutwin/cutwin/cu"
 )
 
-func (t thread) readMap(space syntax.Space, addr uint64, m *cu.TensorMap) error {
-	a := accessOf(space, ir.MaxAccess, false)
-	a.align = tensormap.Align
+func (t thread) readMap(in syntax.Space, addr uint64, m *cu.TensorMap) error {
+	a := space.Plain(in, ir.MaxAccess, false)
+	a.Align = tensormap.Align
 	return t.copyBytes(a, t.op, t.lane, addr, m[:])
 }
 
@@ -29,7 +30,7 @@ func (t thread) refuse(err error) *watch.Fault {
 type editMap ir.EditMap
 
 func (x editMap) exec(b *block, o *op) error {
-	write := accessOf(x.Space, ir.MaxAccess, true)
+	write := space.Plain(x.Space, ir.MaxAccess, true)
 	for lane := range b.active.All() {
 		var m cu.TensorMap
 		t := thread{b, o, lane}

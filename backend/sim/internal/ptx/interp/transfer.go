@@ -7,15 +7,16 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/scalar"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
 )
 
 func newTransfer(x *ir.Transfer) *transfer {
-	t := &transfer{access: accessOf(x.Space, x.Size(), x.Write), element: element(x.Element), widths: x.Widths[:x.Length], strong: x.Strong}
-	t.access.kind, t.access.async = kindOf(x.Write, x.Strong), x.Async
-	if t.access.uses, t.access.strong = x.Uses(), x.Coherent; x.Write && !x.Coherent {
-		t.access.stored = x.Element.Size
+	t := &transfer{access: space.Plain(x.Space, x.Size(), x.Write), element: element(x.Element), widths: x.Widths[:x.Length], strong: x.Strong}
+	t.access.Kind, t.access.Async = space.KindOf(x.Write, x.Strong), x.Async
+	if t.access.Uses, t.access.Strong = x.Uses(), x.Coherent; x.Write && !x.Coherent {
+		t.access.Stored = x.Element.Size
 	}
 	for _, width := range t.widths {
 		t.movers = append(t.movers, t.element.Mover(ir.ClassOf(int(width)), x.Write))
@@ -40,21 +41,21 @@ func (t *transfer) move(b *block, o *op) error {
 		switch {
 		case err != nil:
 			return err
-		case r.stride != 0:
+		case r.Stride != 0:
 			if addr.Flat() {
 				t.private(b, o, r, offset)
 				return nil
 			}
 		case addr.Flat():
 			if b.watched {
-				b.recordRows(&t.access, o, addr, r, offset, rowsOf{int(t.access.size), 0, 1, b.count})
+				b.recordRows(&t.access, o, addr, r, offset, rowsOf{int(t.access.Size), 0, 1, b.count})
 			}
-			t.once(b, o, r, r.at(offset))
+			t.once(b, o, r, r.At(offset))
 			return nil
-		case t.strong && r.space == syntax.Global, t.packing == scalar.Unpackable:
+		case t.strong && r.Space == syntax.Global, t.packing == scalar.Unpackable:
 		case t.dense(b, o, addr.Value, r, offset):
-			if t.strong && !t.access.write {
-				b.noteStrongLoad(r, r.at(offset))
+			if t.strong && !t.access.Write {
+				b.noteStrongLoad(r, r.At(offset))
 			}
 			return nil
 		}
@@ -62,7 +63,7 @@ func (t *transfer) move(b *block, o *op) error {
 	if !t.strong && t.packing != scalar.Unpackable && !b.plain && b.scatters(&t.access, o) && t.scattered(b, o) {
 		return nil
 	}
-	if t.access.write {
+	if t.access.Write {
 		return b.eachBatch(&t.access, o, func(part *batch) { t.scatter(b, o, part) })
 	}
 	err := b.eachBatch(&t.access, o, func(part *batch) { t.gather(b, o, part) })
@@ -75,8 +76,8 @@ func (t *transfer) move(b *block, o *op) error {
 // private serves lanes that each give the same address in their own stack.
 func (t *transfer) private(b *block, o *op, r *region, offset uint64) {
 	part := &b.batch
-	*part = batch{r, r.at(offset), b.lo, b.active[b.lo:b.hi], b.stackOffsets[b.lo*warpSize:]}
-	if t.access.write {
+	*part = batch{r, r.At(offset), b.lo, b.active[b.lo:b.hi], b.stackOffsets[b.lo*warpSize:]}
+	if t.access.Write {
 		t.scatter(b, o, part)
 		return
 	}
@@ -102,7 +103,7 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 	if t.strong {
 		at = unsafe.Pointer(&b.worker.staging[0])
 	}
-	if t.access.write {
+	if t.access.Write {
 		for i, src := range o.Src[1:] {
 			t.element.Poke(unsafe.Add(at, i*size), b.lane(&b.regs[src], b.last))
 		}
@@ -123,7 +124,7 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 func (t *transfer) gather(b *block, o *op, part *batch) {
 	if t.strong {
 		b.noteStrongLoad(part.region, unsafe.Add(part.mem, part.offsets[part.lanes.First()]))
-		if part.region.space == syntax.Global {
+		if part.region.Space == syntax.Global {
 			staged := b.stage(part, &t.access)
 			b.flushStage(part, &staged, &t.access)
 			part = &staged
@@ -145,7 +146,7 @@ func (t *transfer) moveElement(b *block, n int, v *value, part *batch, words vec
 }
 
 func (t *transfer) scatter(b *block, o *op, part *batch) {
-	target, staged := *part, t.strong && part.region.space == syntax.Global
+	target, staged := *part, t.strong && part.region.Space == syntax.Global
 	if staged {
 		target = b.stage(part, &t.access)
 	}
@@ -164,19 +165,19 @@ func (t *transfer) scatter(b *block, o *op, part *batch) {
 func (b *block) stage(part *batch, a *access) batch {
 	w := b.worker
 	if w.stageOffsets == nil {
-		w.stage = newRegion(syntax.Local, 0, b.warps*warpSize*ir.MaxAccess)
+		w.stage = space.New(syntax.Local, 0, b.warps*warpSize*ir.MaxAccess)
 		w.stageOffsets = make([]uint32, b.warps*warpSize)
 	}
 	for lane := range part.lanes.All() {
-		w.stageOffsets[lane] = uint32(lane) * uint32(a.size)
+		w.stageOffsets[lane] = uint32(lane) * uint32(a.Size)
 	}
-	return batch{&w.stage, w.stage.data, part.lo, part.lanes, w.stageOffsets}
+	return batch{&w.stage, w.stage.Data, part.lo, part.lanes, w.stageOffsets}
 }
 
 func (b *block) flushStage(part, staged *batch, a *access) {
 	for lane := range part.lanes.All() {
 		mem, private := unsafe.Add(part.mem, part.offsets[lane]), unsafe.Add(staged.mem, staged.offsets[lane])
-		if a.size == 4 && !a.write {
+		if a.Size == 4 && !a.Write {
 			*(*uint32)(private) = atomic.LoadUint32((*uint32)(mem))
 		} else {
 			b.run.copyStrong(mem, private, a)
@@ -186,14 +187,14 @@ func (b *block) flushStage(part, staged *batch, a *access) {
 
 // copyStrong makes an atomic access to mem, with its value in private memory.
 func (r *Run) copyStrong(mem, private unsafe.Pointer, a *access) {
-	if a.size > 8 {
+	if a.Size > 8 {
 		// Scans publish a flag and a 64-bit value in one 128-bit store, and count on no tearing.
 		r.wideAccess.Lock()
 		defer r.wideAccess.Unlock()
 	}
-	e := element{Size: uint8(min(a.size, 8))}
-	for i := uint64(0); i < a.size; i += 8 {
-		if a.write {
+	e := element{Size: uint8(min(a.Size, 8))}
+	for i := uint64(0); i < a.Size; i += 8 {
+		if a.Write {
 			e.Store(unsafe.Add(mem, i), e.Peek(unsafe.Add(private, i)))
 		} else {
 			e.Poke(unsafe.Add(private, i), e.Load(unsafe.Add(mem, i)))

@@ -42,9 +42,9 @@ func (b *block) taintElement(o *op, t *ir.Transfer, n, lane int, x *taint.Value)
 
 // blame looks at one lane of a suspect access to device memory. It returns whether the other lanes need no look.
 func (b *block) blame(a *access, o *op, lane int, addr uint64) bool {
-	w, size := b.worker, int(a.size)
+	w, size := b.worker, int(a.Size)
 	// A build with -G returns every exchange's result from a function, used or not.
-	if a.blind || w.blamed[o] {
+	if a.Blind || w.blamed[o] {
 		return true
 	}
 	unwritten := w.recorder.Unwritten(addr, size) &^ o.site.Unread
@@ -183,11 +183,11 @@ func (b *block) reportUse(from taint.Origin) {
 
 // taintsIn returns the taints of a region, or nil for device memory.
 func (b *block) taintsIn(r *region) *taint.Memory {
-	switch r.space {
+	switch r.Space {
 	case syntax.Local:
 		return &b.taints.stack
 	case syntax.Shared:
-		return &b.cluster.blocks[r.base>>ir.RankShift].taints.shared
+		return &b.cluster.blocks[r.Base>>ir.RankShift].taints.shared
 	}
 	return nil
 }
@@ -238,7 +238,7 @@ func (b *block) followStore(o *op, t *ir.Transfer) {
 			if x := b.regs[src].taint.At(lane); m != nil {
 				m.Write(lane, offset+n*size, size, x)
 			} else {
-				b.storeOut(o, t, lane, r.base+uint64(offset+n*size), x)
+				b.storeOut(o, t, lane, r.Base+uint64(offset+n*size), x)
 			}
 		}
 	})
@@ -303,12 +303,12 @@ func (b *block) followCopy(a *access, lane int, r *region, addr uint64) {
 	if m == nil {
 		return
 	}
-	excuse, offset := taint.Partial, int(uint32(addr)-uint32(r.base))
-	if a.unwatched { // it is printed
+	excuse, offset := taint.Partial, int(uint32(addr)-uint32(r.Base))
+	if a.Unwatched { // it is printed
 		excuse = 0
 	}
-	for done := 0; done < int(a.size); done += 4 {
-		if n := min(int(a.size)-done, 4); a.write {
+	for done := 0; done < int(a.Size); done += 4 {
+		if n := min(int(a.Size)-done, 4); a.Write {
 			x := b.taints.arriving[uint64(uint32(addr))+uint64(done)]
 			delete(b.taints.arriving, uint64(uint32(addr))+uint64(done))
 			m.Write(lane, offset+done, n, &x)

@@ -33,7 +33,7 @@ func (b *block) finishCopy(c *warpCopy, o *op, w int) error {
 		b.reportCopy(c, o, w)
 		defer b.finishReport()
 	}
-	for m := c.lanes[0]; m != 0 && c.write; m &= m - 1 {
+	for m := c.lanes[0]; m != 0 && c.Write; m &= m - 1 {
 		if err := b.copyBytes(c.access, o, w*warpSize+lowest(m), c.addrs[lowest(m)], c.row(lowest(m))); err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (b *block) finishCopy(c *warpCopy, o *op, w int) error {
 // reportCopy makes one report for each region that the lanes reach.
 func (b *block) reportCopy(c *warpCopy, o *op, w int) {
 	a := c.access
-	a.size = uint64(c.bytes)
+	a.Size = uint64(c.bytes)
 	for rest := c.lanes[0]; rest != 0; {
 		var in *region
 		lanes, offsets, skew := b.hits[:1], b.offsets[:warpSize], c.bytes|ir.MaxAccess
@@ -61,7 +61,7 @@ func (b *block) reportCopy(c *warpCopy, o *op, w int) {
 			b.finishReport()
 			e := b.newAccess(&a, o, in, w, lanes)
 			e.Offsets, e.Size, e.Count = offsets, skew&-skew, c.bytes/(skew&-skew)
-			if c.write {
+			if c.Write {
 				e.Data = append(e.Data, effect.Column{Bytes: c.data, Size: c.bytes, Stride: c.bytes})
 			}
 			b.report(e, o)

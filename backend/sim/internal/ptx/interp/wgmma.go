@@ -8,6 +8,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/async"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
@@ -83,7 +84,7 @@ func (x *productOp) issue(b *block, o *op, first int) error {
 		}
 	}
 	p := &async.Product{Inst: (*ir.Product)(x), Flight: effect.Flight{At: o.site, Kind: effect.Product, Rank: b.rank, Lane: lane}}
-	p.Run = func() { x.Run(in, b.shared.slice(0, int(b.shared.size)), accumulators(regs, o.Dst, warps)) }
+	p.Run = func() { x.Run(in, b.shared.Slice(0, int(b.shared.Size)), accumulators(regs, o.Dst, warps)) }
 	b.products().Issue(p, warps, o.Dst)
 	b.steps += int64(len(in.B.Chunks))
 	if b.sink != nil {
@@ -186,10 +187,10 @@ func (b *block) followProducts(ops []op) {
 
 // place checks the shared addresses of some chunks, less their rank, and makes them offsets in the memory of that rank.
 func (b *block) place(o *op, lane, rank int, chunks []uint32, write bool) error {
-	start, size := uint32(b.shared.base)%(1<<ir.RankShift), b.shared.size
+	start, size := uint32(b.shared.Base)%(1<<ir.RankShift), b.shared.Size
 	for i, addr := range chunks {
 		if chunks[i] -= start; uint64(chunks[i])+effect.ChunkBytes > size || rank >= len(b.cluster.blocks) {
-			a := accessOf(syntax.Shared, effect.ChunkBytes, write)
+			a := space.Plain(syntax.Shared, effect.ChunkBytes, write)
 			_, _, err := b.reach(&a, o, lane, uint64(rank<<ir.RankShift)|uint64(addr))
 			return err
 		}
