@@ -29,14 +29,6 @@ func (s Value) Word() Value {
 	return Value{s.Base & math.MaxUint32, uint64(int32(s.DX)), uint64(int32(s.DY))}
 }
 
-// product multiplies two values, if one is flat.
-func product(x, y Value) (Value, bool) {
-	if x.Flat() {
-		return y.Times(x.Base), true
-	}
-	return x.Times(y.Base), y.Flat()
-}
-
 // Block is the greatest tid.x and tid.y of a block.
 type Block struct{ MaxX, MaxY int64 }
 
@@ -68,4 +60,14 @@ func (b Block) Exact(s Value, t Integers) (Value, bool) {
 	}
 	lo, hi := b.Bounds(s)
 	return s, lo >= least && hi <= most
+}
+
+// widen is Exact for a word, in place.
+func (b *Block) widen(s *Value, signed bool) bool {
+	var least int64
+	if signed {
+		s.Base, least = uint64(int32(s.Base)), math.MinInt32
+	}
+	x, y, from := int64(s.DX)*b.MaxX, int64(s.DY)*b.MaxY, int64(s.Base)-least
+	return uint64(from|(from+x)|(from+y)|(from+x+y)) <= math.MaxUint32
 }

@@ -28,7 +28,7 @@ func TestRulesAgreeWithEachThread(t *testing.T) {
 			for range 200 {
 				var in [3]affine.Value
 				for i, t := range op.Src {
-					in[i].Base = pick(0, 1, 3, 5, 31, 64, 255, 1024, -1, -7, math.MaxInt32-3, math.MaxInt64-3)
+					in[i].Base = pick(0, 1, 3, 5, 31, 64, 255, 1024, -1, -7, -8, 8, 7, math.MaxInt32-3, math.MaxInt64-3)
 					if rng.IntN(2+2*i) == 0 {
 						in[i].DX, in[i].DY = pick(0, 1, 1, 4, -1), pick(0, 8, 32, -8)
 					}
@@ -52,7 +52,8 @@ func TestRulesAgreeWithEachThread(t *testing.T) {
 func check(t *testing.T, rule *affine.Rule, op *alu.Op, in [3]affine.Value) bool {
 	b := affine.Block{MaxX: 7, MaxY: 4}
 	var step affine.Step
-	out, ok := rule.Apply(b, &in[0], &in[1], &in[2])
+	var out affine.Value
+	ok := rule.Apply(&b, &out, &in[0], &in[1], &in[2])
 	if rule.Operation == affine.Compare {
 		ok = rule.Compare(&step, b, false, &in[0], &in[1])
 	}

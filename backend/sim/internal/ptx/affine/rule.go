@@ -75,52 +75,78 @@ func RuleOf(stem string, o *alu.Op) Rule {
 	return r
 }
 
-// Apply returns the instruction's result, if that is affine. Unused sources must repeat x.
-// Comparisons are for Compare.
-func (r *Rule) Apply(b Block, x, y, z *Value) (out Value, ok bool) {
-	p, q := *x, *y
-	if r.Widens || r.Operation >= Min {
-		var okP, okQ bool
-		p, okP = b.Exact(p, r.Source)
-		if q, okQ = b.Exact(q, r.Source); !okP || !okQ {
-			return out, false
-		}
-	}
-	ok = true
+// Apply sets d to the instruction's result and returns true, if that is affine. Unused sources must repeat x, and d may
+// be one of them. Comparisons are for Compare.
+func (r *Rule) Apply(b *Block, d, x, y, z *Value) bool {
+	out, by := *x, y.Base
 	switch r.Operation {
-	case None, Compare:
-		return out, false
 	case Add:
-		out = p.Plus(q)
+		out = out.Plus(*y)
 	case Sub:
-		out = p.Minus(q)
-	case Mul:
-		out, ok = product(p, q)
-	case Mad:
-		out, ok = product(p, q)
-		out = out.Plus(*z)
+		out = out.Minus(*y)
+	case Mul, Mad:
+		if !y.Flat() {
+			if out, by = *y, x.Base; !x.Flat() {
+				return false
+			}
+		}
+		if r.Widens {
+			if r.Source.Signed {
+				by = uint64(int32(by))
+			}
+			if !b.widen(&out, r.Source.Signed) {
+				return false
+			}
+		}
+		if out = out.Times(by); r.Operation == Mad {
+			out = out.Plus(*z)
+		}
 	case Shl:
-		out, ok = p.Times(1<<q.Base), q.Flat()
-	case Or:
-		out, ok = p.Plus(q), b.below(p, q, r.Source.Wide) || b.below(q, p, r.Source.Wide)
+		if out = out.Times(1 << by); !y.Flat() {
+			return false
+		}
 	case Convert:
-		out = p
-	case Neg:
-		out = Value{}.Minus(p)
-	case Not:
-		out = Value{Base: math.MaxUint64}.Minus(p)
-	case Min, Max:
-		lo, hi := b.Bounds(p.Minus(q))
-		if out, ok = p, hi <= 0 || lo >= 0; (hi <= 0) != (r.Operation == Min) {
-			out = q
+		if r.Widens && !b.widen(&out, r.Source.Signed) {
+			return false
 		}
 	default:
-		out, ok = b.divide(r.Operation, p, q, math.MaxUint64>>(32*bit(r.Narrow)))
+		if !r.applyRare(b, &out, y) {
+			return false
+		}
 	}
 	if r.Narrow {
 		out = out.Word()
 	}
-	return out, ok
+	d.Base, d.DX, d.DY = out.Base, out.DX, out.DY
+	return true
+}
+
+func (r *Rule) applyRare(b *Block, x, y *Value) (ok bool) {
+	p, q := *x, *y
+	if r.Operation >= Min {
+		var okP, okQ bool
+		p, okP = b.Exact(p, r.Source)
+		if q, okQ = b.Exact(q, r.Source); !okP || !okQ {
+			return false
+		}
+	}
+	switch r.Operation {
+	case Or:
+		*x, ok = p.Plus(q), b.below(p, q, r.Source.Wide) || b.below(q, p, r.Source.Wide)
+	case Neg:
+		*x, ok = Value{}.Minus(p), true
+	case Not:
+		*x, ok = Value{Base: math.MaxUint64}.Minus(p), true
+	case Min, Max:
+		lo, hi := b.Bounds(p.Minus(q))
+		if *x, ok = p, hi <= 0 || lo >= 0; (hi <= 0) != (r.Operation == Min) {
+			*x = q
+		}
+	case Shr, Div, Rem, And:
+		*x, ok = b.divide(r.Operation, p, q, math.MaxUint64>>(32*bit(r.Narrow)))
+	default:
+	}
+	return ok
 }
 
 // Step is a predicate that has one value in the lanes before first, another

@@ -121,3 +121,14 @@ func (mode Shuffle) Wire(r *Wiring, b, c *[warpSize]uint32) {
 	}
 	r.Valid = valid
 }
+
+// Uniform returns the wiring for operands that all lanes share.
+func (mode Shuffle) Uniform(b, c uint32) *Wiring {
+	var bs, cs [warpSize]uint32
+	for lane := range warpSize {
+		bs[lane], cs[lane] = b, c
+	}
+	r := new(Wiring)
+	mode.Wire(r, &bs, &cs)
+	return r
+}

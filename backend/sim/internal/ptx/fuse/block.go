@@ -99,15 +99,6 @@ func (b *Block) classOf(r ir.Reg) ir.Class {
 	return b.fn.Classes[r]
 }
 
-// literal returns a register's value, if it is the same in every launch.
-func (b *Block) literal(r ir.Reg) (uint64, bool) {
-	if slots := len(b.fn.Classes); int(r) >= slots {
-		c := b.fn.Constants[int(r)-slots]
-		return c.Bits & ir.WidthMask(c.Width), c == ir.Constant{Width: c.Width, Bits: c.Bits}
-	}
-	return 0, false
-}
-
 // Oldest returns the first of the traces that start at an op, or nil.
 func (b *Block) Oldest(at int) *Trace { return b.entries[at].first.Load() }
 

@@ -163,7 +163,7 @@ func (c *compiler) lanesOf(x *operand) lanes {
 		return x.lanes
 	}
 	wide := x.class == ir.ClassWide
-	if k, ok := c.block.literal(x.reg); ok {
+	if k, ok := c.block.fn.Literal(x.reg); ok {
 		x.lanes = c.wide(k)
 	} else {
 		f := feed{value: c.valueOf(x), at: c.NewArgs(2), wide: wide}

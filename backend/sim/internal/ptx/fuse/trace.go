@@ -226,11 +226,8 @@ func (s *State) compute(p *step) (ok bool) {
 		d.DX, d.DY = 0, 0
 		d.Base, ok = step.Uniform()
 		return ok
-	case a.Rule.Operation == affine.None:
-		return false
 	default:
-		*d, ok = a.Rule.Apply(s.Extent, x, y, z)
-		return ok
+		return a.Rule.Apply(&s.Extent, d, x, y, z)
 	}
 	return true
 }

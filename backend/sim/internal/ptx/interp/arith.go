@@ -57,7 +57,8 @@ func (a *arith) byRule(b *block, d ir.Reg, x, y, z *value) bool {
 		return false
 	}
 	if a.Rule.Operation != affine.Compare {
-		out, ok := a.Rule.Apply(b.extent, &x.Value, &y.Value, &z.Value)
+		var out affine.Value
+		ok := a.Rule.Apply(&b.extent, &out, &x.Value, &y.Value, &z.Value)
 		if ok {
 			b.setAffine(d, out)
 		}

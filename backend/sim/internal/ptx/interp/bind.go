@@ -59,7 +59,12 @@ func (p *program) bind(fn *function, from *ir.Function) {
 			o := &bb.ops[j]
 			o.Op = &bb.Ops[j]
 			o.executor, o.site = p.executorOf(o.Inst), watch.Site(from, o.Op)
+			bb.needs = from.Needs(bb.needs, o.Op)
 		}
+	}
+	fn.hoisted = make([]op, len(from.Hoisted))
+	for i := range fn.hoisted {
+		fn.hoisted[i] = op{Op: &from.Hoisted[i], executor: p.executorOf(from.Hoisted[i].Inst)}
 	}
 }
 
@@ -142,7 +147,7 @@ func (fn *function) chooseFastPaths() {
 		bb := &fn.blocks[i]
 		bb.fused = fuse.NewBlock(fn.Function, &bb.Block)
 		for j := range bb.ops {
-			bb.ops[j].chooseFastPath()
+			bb.ops[j].chooseFastPath(fn.Function)
 		}
 		if bb.ops[len(bb.ops)-1].Inst != ir.Branch {
 			continue
@@ -155,12 +160,19 @@ func (fn *function) chooseFastPaths() {
 	}
 }
 
-func (o *op) chooseFastPath() {
+func (o *op) chooseFastPath(fn *ir.Function) {
 	switch x := o.executor.(type) {
 	case *arith:
 		if n := len(o.Src); len(o.Dst) == 1 && n <= 3 {
 			o.fastPath, o.arith = viaArith, x
 			o.d, o.x, o.y, o.z = o.Dst[0], o.Src[0], o.Src[1%n], o.Src[2%n]
+		}
+	case *warpOp:
+		if w, ok := o.Inst.(*ir.Warp); ok && w.Shuffle != 0 && len(o.Dst) == 1 {
+			lane, okLane := fn.Literal(o.Src[2])
+			if clamp, ok := fn.Literal(o.Src[3]); ok && okLane {
+				o.fastPath, x.wiring = viaShuffle, w.Shuffle.Uniform(uint32(lane), uint32(clamp))
+			}
 		}
 	case *barrierOp:
 		if x.Whole && x.Waits && x.Reduction == "" {

@@ -183,6 +183,9 @@ func newBlock(c *cluster, rank int) *block {
 	}
 	b.shared = space.New(syntax.Shared, uint64(rank<<ir.RankShift+start-r.plan.SharedBias(r.launch.Capability)), r.sharedBytes-start)
 	b.root = b.newFrame(&r.functions[r.plan.Functions[0].ID])
+	if fn := b.root.fn; len(fn.hoisted) > 0 {
+		b.prepared = make([]bool, len(fn.blocks)+len(fn.hoisted))
+	}
 	b.setLanes(r.layout.Everyone)
 	b.whole = b.coverage
 	return b

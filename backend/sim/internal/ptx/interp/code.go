@@ -43,6 +43,7 @@ type arith struct {
 type basicBlock struct {
 	ops []op
 	ir.Block
+	needs []int32     // the hoisted ops whose results it reads
 	fused *fuse.Block // nil if no trace can start in it
 
 	// If it ends with a branch round one successor to the other, guards is that one.
@@ -54,8 +55,9 @@ type basicBlock struct {
 // function is an ir.Function with its blocks bound, once a launch has needed it.
 type function struct {
 	*ir.Function
-	blocks []basicBlock
-	once   sync.Once
+	blocks  []basicBlock
+	hoisted []op
+	once    sync.Once
 }
 
 // fastPath serves an op's usual case without the call of its
@@ -69,7 +71,8 @@ const (
 	viaBarrier
 	viaMove
 	viaRun
-	viaArith // with one result and up to three sources
+	viaShuffle // by literals, with one result
+	viaArith   // with one result and up to three sources
 )
 
 // loopSet is a choice of vector loops.

@@ -49,3 +49,22 @@ func (b *block) addressOf(s *ir.Symbol, f *frame) uint64 {
 	}
 	return b.run.instance.Address(s)
 }
+
+// prepare computes the hoisted constants of a basic block, for all lanes and all blocks to come.
+func (b *block) prepare(bb *basicBlock) {
+	was := b.running
+	b.active, b.coverage, b.diverged = b.run.layout.Everyone, b.whole, false
+	b.compute(bb.needs)
+	b.running, b.prepared[was.group.pc] = was, true
+}
+
+func (b *block) compute(hoisted []int32) {
+	fn := b.root.fn
+	for _, i := range hoisted {
+		if done, o := &b.prepared[len(fn.blocks)+int(i)], &fn.hoisted[i]; !*done {
+			var room [ir.MaxSources]int32
+			b.compute(fn.Needs(room[:0], o.Op))
+			_, *done = o.exec(b, o), true // arithmetic cannot fail
+		}
+	}
+}

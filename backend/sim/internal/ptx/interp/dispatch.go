@@ -38,7 +38,11 @@ func (b *block) execute(w *worker) error {
 	return err
 }
 
+// charge is for a basic block that the running threads begin.
 func (b *block) charge(bb *basicBlock) {
+	if bb.needs != nil && !b.prepared[b.group.pc] {
+		b.prepare(bb)
+	}
 	b.steps += int64(bb.Weight * (b.hi - b.lo))
 	b.instructions += int64(bb.Weight * b.count)
 	if counts := b.worker.counts; counts != nil {
@@ -103,7 +107,9 @@ func (b *block) dispatch(ops []op) error {
 				d.set(affine.Value{Base: result})
 				continue
 			}
-			if !o.arith.byRule(b, o.d, x, y, z) {
+			if o.arith.Rule.Operation != affine.Compare && o.arith.Rule.Apply(&b.extent, &d.Value, &x.Value, &y.Value, &z.Value) {
+				d.varying, d.hi = false, 0
+			} else if !o.arith.byRule(b, o.d, x, y, z) {
 				o.arith.byLanes(b, o, x, y, z)
 			}
 			continue
@@ -131,6 +137,12 @@ func (b *block) dispatch(ops []op) error {
 		case viaJump:
 			b.jump(b.at.Succs[0])
 			return nil
+		case viaShuffle:
+			if len(b.groups) == 1 && b.count == (b.hi-b.lo)*warpSize && !b.diverged && b.taints == nil {
+				o.executor.(*warpOp).shuffleAll(b, o)
+				b.group.pc = b.at.Succs[0]
+				return nil
+			}
 		case viaMove:
 			if x := &regs[o.x]; !x.varying && !b.needed(o.d) {
 				regs[o.d].set(x.Value)

@@ -175,6 +175,7 @@ type block struct {
 	instructions int64 // not yet added to the worker's
 	clock        uint64
 	laps         spin.Loops
+	prepared     []bool  // for each of the kernel's basic blocks and then of its hoisted ops, whether its constants are computed
 	phases       *phases // nil unless the launch tells them apart
 
 	sink        effect.MemorySink // the cluster's, or nil

@@ -1,6 +1,9 @@
 package interp
 
-import "github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+import (
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/collective"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+)
 
 // warpOp is an instruction that the threads named in the mask Src[0] execute together.
 type warpOp struct {
@@ -10,6 +13,8 @@ type warpOp struct {
 	orders bool
 	// finish computes the running lanes' results. The threads that take part are in b.party.
 	finish func(b *block, o *op, shown *value) error
+	// wiring is set for the path viaShuffle.
+	wiring *collective.Wiring
 }
 
 func newWarp(w *ir.Warp) executor {

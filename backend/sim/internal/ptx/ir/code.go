@@ -106,6 +106,7 @@ type Function struct {
 	Blocks    []Block
 	Classes   []Class    // by virtual register, and once compiled by slot
 	Constants []Constant // in a frame they follow the slots
+	Hoisted   []Op       // they compute constants, each from earlier ones
 	PerEntry  []int32    // the constants that differ between uses of one frame
 
 	Axes        Axes // of a kernel
@@ -146,7 +147,7 @@ type Place struct {
 }
 
 // Constant is an operand that no instruction writes: bits alone, bits added to
-// an address, a special register, or a kernel parameter at offset bits.
+// an address, a special register, a kernel parameter at offset bits, or what is computed from such.
 type Constant struct {
 	Width   int
 	Bits    uint64
@@ -154,6 +155,7 @@ type Constant struct {
 	Frame   bool // the address is that of the frame
 	Special Special
 	Param   Element
+	Hoisted int32 // 1 plus the index of the op that computes it
 }
 
 // PerEntry reports whether the constant differs between uses of one frame.
@@ -237,4 +239,13 @@ func (fn *Function) eachOp(f func(*Op)) {
 			f(&fn.Blocks[i].Ops[j])
 		}
 	}
+}
+
+// Literal returns the value of an operand of a compiled function, if it is the same in every launch.
+func (fn *Function) Literal(r Reg) (uint64, bool) {
+	if slots := len(fn.Classes); int(r) >= slots {
+		c := fn.Constants[int(r)-slots]
+		return c.Bits & WidthMask(c.Width), c == Constant{Width: c.Width, Bits: c.Bits}
+	}
+	return 0, false
 }

@@ -29,6 +29,8 @@ func (fn *Function) compile(plain bool) *UnsupportedError {
 		fn.noteFates()
 		if fn.notePointers(); fn.kernel && !plain {
 			fn.noteAxes()
+			fn.hoist()
+			fn.joinAddresses()
 		}
 		if err := fn.allocate(); err != nil {
 			fn.unsupported = &UnsupportedError{Instruction: "function " + fn.Name, Line: int(fn.Blocks[0].Ops[0].Line), Detail: err.Error()}
@@ -141,5 +143,9 @@ func (fn *Function) renumber(slot []int32) {
 		rewrite(o.Src)
 		rewrite(o.Dst)
 	})
+	for i := range fn.Hoisted {
+		rewrite(fn.Hoisted[i].Src)
+		rewrite(fn.Hoisted[i].Dst)
+	}
 	fn.Constants = used
 }

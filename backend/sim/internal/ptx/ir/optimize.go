@@ -121,6 +121,9 @@ func (fn *Function) prune() {
 		ops := fn.Blocks[i].Ops
 		for j := len(ops) - 1; j >= 0; j-- {
 			o := &ops[j]
+			if x, ok := o.Inst.(*Warp); ok && x.Shuffle != 0 && len(o.Dst) > 1 && reads[o.Dst[1]] == 0 {
+				o.Dst = o.Dst[:1]
+			}
 			if slices.ContainsFunc(o.Dst, func(r Reg) bool { return reads[r] > 0 }) {
 				continue
 			}

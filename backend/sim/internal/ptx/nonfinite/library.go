@@ -14,12 +14,11 @@ import (
 
 // literal returns the value of an operand that is written in the code.
 func literal(fn *ir.Function, r ir.Reg, t alu.Type) (v float64, ok bool) {
-	i := int(r) - len(fn.Classes)
-	if i < 0 || t != alu.F32 && t != alu.F64 {
+	bits, ok := fn.Literal(r)
+	if !ok || t != alu.F32 && t != alu.F64 {
 		return 0, false
 	}
-	c := fn.Constants[i]
-	return value(t, c.Bits, 0), c == ir.Constant{Width: c.Width, Bits: c.Bits}
+	return value(t, bits, 0), true
 }
 
 // isSpecial reports whether an operand is a literal that is not finite.

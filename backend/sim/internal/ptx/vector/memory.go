@@ -135,7 +135,7 @@ func splat[T uint32 | uint64](r *Rows) {
 func permute(d, a, b, _ ptr, warps int) {
 	out, in := view[uint32](d, warps), view[uint32](a, warps)
 	for ; len(out) > 0; out, in = out[Warp:], in[Warp:] {
-		out, in := (*[Warp]uint32)(out), (*[Warp]uint32)(in)
+		out, in := (*[Warp]uint32)(out), [Warp]uint32(in)
 		for lane, from := range (*[Warp]uint32)(b) {
 			out[lane] = in[from%Warp]
 		}

@@ -61,7 +61,6 @@ type Set struct {
 	// Add32 sets d to a + b.
 	Add32 Func
 	// Permute sets each lane of d to the lane of a's warp that the same lane of b, which is one warp, names.
-	// The two must not overlap.
 	Permute Func
 	// Gather32 and Scatter32 are Gather and Scatter for 32 bits: d holds the lanes, a is the memory, b the offsets and c the mask.
 	Gather32, Scatter32 Func
