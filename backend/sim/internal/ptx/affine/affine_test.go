@@ -68,7 +68,9 @@ func check(t *testing.T, rule *affine.Rule, op *alu.Op, in [3]affine.Value) bool
 		want, _ := op.Eval(args[0], args[1], args[2], 0)
 		got := at(out, op.Dst)
 		if rule.Operation == affine.Compare {
-			got = uint64(step.Warp(lane/32) >> (lane % 32) & 1)
+			var warps [2]uint32
+			step.Fill(warps[:], 0)
+			got = uint64(warps[lane/32] >> (lane % 32) & 1)
 		}
 		if got != want {
 			require.Equal(t, want, got, "%+v of %+v, lane %d", *rule, in, lane)

@@ -161,10 +161,20 @@ func (s *Step) Uniform() (holds uint64, uniform bool) {
 	return uint64(s.on & 1), s.before == s.on && s.on == s.after
 }
 
-// Warp returns the lanes of a warp in which the predicate holds.
-func (s *Step) Warp(w int) uint32 {
-	early, late := lanesBelow(s.first-w*warpSize), ^lanesBelow(s.past-w*warpSize)
-	return early&s.before | late&s.after | s.on&^(early|late)
+// Fill sets the lanes in which the predicate holds, for the warps from one on.
+func (s *Step) Fill(warps []uint32, from int) {
+	first, past := s.first>>5, s.past>>5
+	for w := from; w < len(warps); w++ {
+		switch {
+		case w < first:
+			warps[w] = s.before
+		case w > past:
+			warps[w] = s.after
+		default:
+			early, late := lanesBelow(s.first-w*warpSize), ^lanesBelow(s.past-w*warpSize)
+			warps[w] = early&s.before | late&s.after | s.on&^(early|late)
+		}
+	}
 }
 
 const warpSize = 32

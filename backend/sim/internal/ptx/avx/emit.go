@@ -21,6 +21,7 @@ type emitter struct {
 	holds   [registers]Value
 	spare   []operand
 	frame   int32 // its bytes so far
+	pinned  []Arg // the pointers that are in the registers of pins
 	pointed Arg   // the Memory of the row that rcx points to
 	failure int   // a jump, or 0
 }
@@ -72,15 +73,15 @@ func (e *emitter) loop(body []Value) {
 	e.scalar(mov64, rLane, argAt(First))
 	e.scalar(mov32, rGroup, register(rLane))
 	e.shiftRight(rGroup, 3)
+	steps := slices.ContainsFunc(e.fetches, func(f Fetch) bool { return f.Pattern != Gathered })
+	e.pin(body, steps)
 	top := len(e.code)
-	e.scalar(mov64, rax, argAt(Active))
-	e.scalar(movByte, rMask, indexed(rax, rGroup, 1, 0))
+	e.scalar(movByte, rMask, indexed(e.pointer(Active), rGroup, 1, 0))
 	e.scalar(test32, rMask, register(rMask))
 	skip := e.jump(ifZero)
-	if slices.ContainsFunc(e.fetches, func(f Fetch) bool { return f.Pattern != Gathered }) {
-		for i, r := range [...]int8{rX, rY} {
-			e.scalar(mov64, rax, argAt(Xs+Arg(i)))
-			e.scalar(mov32, r, indexed(rax, rLane, 4, 0))
+	for i, r := range [...]int8{rX, rY} {
+		if steps {
+			e.scalar(mov32, r, indexed(e.pointer(Xs+Arg(i)), rLane, 4, 0))
 		}
 	}
 	for _, v := range slices.Backward(body) {
@@ -97,6 +98,34 @@ func (e *emitter) loop(body []Value) {
 	}
 	e.scalar(put64, rMask, argAt(failed))
 	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // VZEROUPPER, RET
+}
+
+// pins are the general registers that the loop has no other use for. The last two have one if it steps.
+var pins = [...]int8{12, 13, 15, rX, rY}
+
+// pin loads them with the first pointers that the loop needs.
+func (e *emitter) pin(body []Value, steps bool) {
+	room := len(pins)
+	if e.pinned = []Arg{Active}; steps {
+		e.pinned, room = append(e.pinned, Xs, Ys), room-2
+	}
+	for _, v := range body {
+		if x := &e.nodes[v]; x.kind >= load && x.arg != 0 && len(e.pinned) < room && !slices.Contains(e.pinned, x.arg) {
+			e.pinned = append(e.pinned, x.arg)
+		}
+	}
+	for i, a := range e.pinned {
+		e.scalar(mov64, pins[i], argAt(a))
+	}
+}
+
+// pointer returns a register that holds an argument.
+func (e *emitter) pointer(a Arg) int8 {
+	if i := slices.Index(e.pinned, a); i >= 0 {
+		return pins[i]
+	}
+	e.scalar(mov64, rax, argAt(a))
+	return rax
 }
 
 // slot returns room in the frame for some vectors.
@@ -179,28 +208,29 @@ func (e *emitter) emit(v Value) {
 		e.instruction(v, x)
 		return
 	}
+	var array int8
 	if x.kind >= load && x.arg != 0 {
-		e.scalar(mov64, rax, argAt(x.arg))
+		array = e.pointer(x.arg)
 	}
-	half := indexed(rax, rLane, 8, 16*x.imm)
+	half := indexed(array, rLane, 8, 16*x.imm)
 	switch x.kind {
 	case argument:
 		e.vex(splats[4], e.take(v, x), 0, argAt(x.arg).plus(4*int(x.imm)), 0)
 	case load:
-		e.vex(moveIn, e.take(v, x), 0, indexed(rax, rLane, 4, 0), 0)
+		e.vex(moveIn, e.take(v, x), 0, indexed(array, rLane, 4, 0), 0)
 	case loadHalf:
 		e.pair(e.take(v, x), half, half.plus(32))
 	case loadBits:
-		e.vex(splats[1], e.take(v, x), 0, indexed(rax, rGroup, 1, 0), 0)
+		e.vex(splats[1], e.take(v, x), 0, indexed(array, rGroup, 1, 0), 0)
 	case store:
-		e.vex(moveOut, e.inRegister(x.a, x), 0, indexed(rax, rLane, 4, 0), 0)
+		e.vex(moveOut, e.inRegister(x.a, x), 0, indexed(array, rLane, 4, 0), 0)
 	case storeHalf:
 		r := e.inRegister(x.a, x)
 		e.vex(moveOut128, r, 0, half, 0)
 		e.vex(extract128, r, 0, half.plus(32), 1)
 	case storeBits:
 		e.vex(signs, rdx, 0, register(e.inRegister(x.a, x)), 0)
-		e.scalar(putByte, rdx, indexed(rax, rGroup, 1, 0))
+		e.scalar(putByte, rdx, indexed(array, rGroup, 1, 0))
 	case require:
 		e.vex(signs, rdx, 0, register(e.inRegister(x.a, x)), 0)
 		e.immediate(opXor, rdx, 0xff)

@@ -161,6 +161,9 @@ func (g *Graph) Require(v Value) {
 	}
 }
 
+// MayFail reports whether anything is required.
+func (g *Graph) MayFail() bool { return g.required != [2]Value{} }
+
 func (g *Graph) both(x, y Value) Value {
 	if x == 0 || y == 0 {
 		return x + y

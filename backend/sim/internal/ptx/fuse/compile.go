@@ -56,19 +56,21 @@ func (b *Block) compile(at int, shape Shape, watched bool, m Machine) *Trace {
 	const leastWork = 3
 	if c.work >= leastWork {
 		c.finish()
-		c.code = c.Compile()
+		c.code, c.Certain = c.Compile(), !c.MayFail() && (!watched || len(c.Loads) == 0)
 	}
 	return c.Trace
 }
 
 func (c *compiler) finish() {
+	var slots [ir.ClassCount]uint16
 	for _, r := range slices.Sorted(maps.Keys(c.until)) {
 		switch x := c.regs[r]; {
 		case int(c.until[r]) < c.End:
 		case x.varying:
-			c.Outputs = append(c.Outputs, Port{r, int32(c.store(x)), true})
+			c.Outputs = append(c.Outputs, Port{r, int32(c.store(x)), true, x.class, slots[x.class]})
+			slots[x.class]++
 		default:
-			c.Outputs = append(c.Outputs, Port{r, c.valueOf(x), false})
+			c.Outputs = append(c.Outputs, Port{Reg: r, At: c.valueOf(x)})
 		}
 	}
 	for i := range c.Loads {
@@ -126,7 +128,7 @@ func (c *compiler) read(r ir.Reg) *operand {
 		return x
 	}
 	at := c.NewArgs(1)
-	c.Inputs = append(c.Inputs, Port{r, int32(at), true})
+	c.Inputs = append(c.Inputs, Port{Reg: r, At: int32(at), Varying: true})
 	switch x.class {
 	case ir.ClassPred:
 		x.lanes.lo = c.LoadBits(at)
@@ -152,7 +154,7 @@ func (c *compiler) valueOf(x *operand) int32 {
 	if x.value < 0 {
 		v, _ := c.machine.Register(x.reg)
 		x.value = c.newValue(v)
-		c.Inputs = append(c.Inputs, Port{x.reg, x.value, false})
+		c.Inputs = append(c.Inputs, Port{Reg: x.reg, At: x.value})
 	}
 	return x.value
 }

@@ -78,7 +78,7 @@ func (c *compiler) stretch(index int, offset, size int64, align uint64) bool {
 	const widest = 1 << 16
 	g := c.Groups[index]
 	g.Lo, g.Hi, g.align = min(g.Lo, offset), max(g.Hi, offset+size), max(g.align, align)
-	if g.Hi-g.Lo > widest || !g.Gather && !c.state.reach(index, &g, &c.block.ops[g.Op], c.machine) {
+	if g.Hi-g.Lo > widest || !g.Gather && !c.state.reach(index, &g, c.machine) {
 		return false
 	}
 	c.Groups[index] = g
@@ -91,7 +91,7 @@ func (c *compiler) newGroup(o *ir.Op, t *ir.Transfer, address *operand) int {
 	index, offset := len(c.Groups), int64(o.Offset)
 	g := Group{
 		Op: c.End, Space: t.Space, Address: -1, Advice: c.block.advice[c.End], Lo: offset, Hi: offset + int64(t.Size()), Gather: true,
-		first: offset, align: uint64(t.Size()), wide: address.class == ir.ClassWide, args: c.NewArgs(gatherArgs),
+		line: o.Line, first: offset, align: uint64(t.Size()), wide: address.class == ir.ClassWide, args: c.NewArgs(gatherArgs),
 	}
 	if t.Space == syntax.Local {
 		g.Advice = Private
@@ -102,7 +102,7 @@ func (c *compiler) newGroup(o *ir.Op, t *ir.Transfer, address *operand) int {
 		if g.flat, g.pattern = v.Flat(), avx.Strided; v.DX+longestStep <= 2*longestStep {
 			g.pattern, g.step = avx.Stepped, int64(v.DX)
 		}
-		if g.Gather = !c.state.reach(index, &g, o, c.machine); g.Gather {
+		if g.Gather = !c.state.reach(index, &g, c.machine); g.Gather {
 			g.flat, g.pattern = false, avx.Gathered
 		}
 	}

@@ -27,6 +27,7 @@ type Trace struct {
 	Loads     []Load
 	Groups    []Group
 	Gathers   bool // some group needs Aim
+	Certain   bool // once it is prepared, its results will stand
 
 	code    *avx.Code // nil if the interpreter is as quick
 	younger atomic.Pointer[Trace]
@@ -41,6 +42,8 @@ type Port struct {
 	Reg     ir.Reg
 	At      int32
 	Varying bool
+	Class   ir.Class
+	Slot    uint16 // how many varying outputs of that class come before it
 }
 
 // Load is one of a trace's loads.
@@ -64,6 +67,7 @@ type Group struct {
 	// Runs is the bytes that a lane reads, from its lowest.
 	Runs []Run
 
+	line    int32
 	first   int64 // what the first load adds
 	align   uint64
 	wide    bool
@@ -107,7 +111,7 @@ type Machine interface {
 	// Register returns a register's value, unless it is varying.
 	Register(r ir.Reg) (v affine.Value, varying bool)
 	// Reach returns n bytes that all threads can read at an address, or nil.
-	Reach(group int, o *ir.Op, addr, n uint64) unsafe.Pointer
+	Reach(group int, in syntax.Space, line int32, addr, n uint64) unsafe.Pointer
 }
 
 // State is one worker's room for running traces.
@@ -170,7 +174,7 @@ func gentle(v *affine.Value) bool {
 }
 
 // Prepare does what is done once for the block, given the inputs. It reports whether the values are of the kinds that the code is for.
-func (t *Trace) Prepare(s *State, ops []ir.Op, m Machine) bool {
+func (t *Trace) Prepare(s *State, m Machine) bool {
 	values := s.Values
 	for i := range t.steps {
 		switch p := &t.steps[i]; p.kind {
@@ -183,7 +187,7 @@ func (t *Trace) Prepare(s *State, ops []ir.Op, m Machine) bool {
 				return false
 			}
 		case reaches:
-			if g := &t.Groups[p.x]; !s.reach(int(p.x), g, &ops[g.Op], m) {
+			if !s.reach(int(p.x), &t.Groups[p.x], m) {
 				return false
 			}
 		case peeks:
@@ -233,7 +237,7 @@ func (s *State) compute(p *step) (ok bool) {
 }
 
 // reach checks the bounds of a group whose addresses are affine.
-func (s *State) reach(index int, g *Group, o *ir.Op, m Machine) bool {
+func (s *State) reach(index int, g *Group, m Machine) bool {
 	v := &s.Values[g.Address]
 	dx, dy := int64(v.DX), int64(v.DY)
 	if g.pattern == avx.Stepped && dx != g.step || g.flat && dy != 0 || !g.flat && !s.inRows(v) || (v.Base+uint64(g.first)|v.DX|v.DY)&(g.align-1) != 0 {
@@ -244,7 +248,7 @@ func (s *State) reach(index int, g *Group, o *ir.Op, m Machine) bool {
 	if !g.wide {
 		addr &= ones
 	}
-	p := m.Reach(index, o, addr, uint64(hi-lo))
+	p := m.Reach(index, g.Space, g.line, addr, uint64(hi-lo))
 	switch {
 	case p == nil:
 		return false

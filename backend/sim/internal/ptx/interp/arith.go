@@ -73,9 +73,7 @@ func (a *arith) byRule(b *block, d ir.Reg, x, y, z *value) bool {
 		return true
 	}
 	v := b.target(d)
-	for w := b.lo; w < b.hi; w++ {
-		v.lanes[w] = step.Warp(w)
-	}
+	step.Fill(v.lanes[:b.hi], b.lo)
 	b.settle(d, v)
 	return true
 }

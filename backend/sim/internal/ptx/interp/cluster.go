@@ -211,9 +211,9 @@ func (b *block) begin(id cu.Dim3) {
 	b.enter(b.root)
 	g := b.newGroup()
 	g.frame = b.root
-	for w, word := range b.run.layout.Everyone {
-		g.lanes[w], b.alive[w], b.inCluster[w] = word, word, 0
-	}
+	copy(g.lanes, b.run.layout.Everyone)
+	copy(b.alive, g.lanes)
+	clear(b.inCluster)
 	b.group, b.frame, b.regs, b.active = g, b.root, b.root.regs, g.lanes
 	b.coverage, b.horizon, b.diverged = b.whole, noHorizon, false
 	if t := &b.run.layout; t.Enlarged() {

@@ -38,11 +38,7 @@ func (b *block) execute(w *worker) error {
 	return err
 }
 
-// charge is for a basic block that the running threads begin.
 func (b *block) charge(bb *basicBlock) {
-	if bb.needs != nil && !b.prepared[b.group.pc] {
-		b.prepare(bb)
-	}
 	b.steps += int64(bb.Weight * (b.hi - b.lo))
 	b.instructions += int64(bb.Weight * b.count)
 	if counts := b.worker.counts; counts != nil {

@@ -2,12 +2,14 @@ package interp
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/avx"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/fuse"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
 // fusing is a worker's room for running traces.
@@ -15,12 +17,15 @@ type fusing struct {
 	fuse.State
 	fuse.Hints[*region]
 	regions [fuse.MaxGroups]*region // by group
-	results [ir.ClassCount][]*value
+	results [ir.ClassCount][]value
 	offsets []uint32 // by group and lane
 }
 
 // runFused is interpret for the first ops of a basic block, by traces where it can.
 func (b *block) runFused(bb *basicBlock, end int) error {
+	if bb.needs != nil && !b.prepared[b.group.pc] {
+		b.prepare(bb)
+	}
 	ops := bb.ops[:end]
 	if bb.fused == nil || !b.fuses || b.taints != nil || b.parked {
 		return b.interpret(ops)
@@ -67,7 +72,7 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 			case t.Watched != b.watched || !b.feed(f, t):
 			case t.Idle():
 				return at, t.Next, nil
-			case t.Prepare(&f.State, bb.Ops, b):
+			case t.Prepare(&f.State, b):
 				end, err = b.runTrace(f, bb, at, t)
 				return end, t.Next, err
 			}
@@ -80,7 +85,11 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 
 // feed gives a trace its inputs, if they are of the kinds that it is for.
 func (b *block) feed(f *fusing, t *fuse.Trace) bool {
-	f.Fit(t)
+	if f.Fit(t); len(f.results[0]) < len(t.Outputs) {
+		for class := range f.results {
+			f.results[class] = append(f.results[class], slices.Repeat([]value{{class: ir.Class(class), varying: true}}, len(t.Outputs))...)
+		}
+	}
 	for _, in := range t.Inputs {
 		switch v := &b.regs[in.Reg]; {
 		case v.varying != in.Varying:
@@ -99,8 +108,11 @@ func (b *block) feed(f *fusing, t *fuse.Trace) bool {
 func (b *block) Register(r ir.Reg) (affine.Value, bool) { return b.regs[r].Value, b.regs[r].varying }
 
 // Reach implements [fuse.Machine].
-func (b *block) Reach(group int, o *ir.Op, addr, n uint64) unsafe.Pointer {
-	r, addr := b.regionAt(o.Inst.(*ir.Transfer).Space, addr, false, o.Line)
+func (b *block) Reach(group int, in syntax.Space, line int32, addr, n uint64) unsafe.Pointer {
+	r := &b.shared
+	if in != syntax.Shared || addr-r.Base >= r.Size {
+		r, addr = b.regionAt(in, addr, false, line)
+	}
 	if offset := addr - r.Base; offset < r.Size && n <= r.Size-offset && r.Stride == 0 {
 		b.worker.fusing.regions[group] = r
 		return r.At(offset)
@@ -116,14 +128,9 @@ func (b *block) runTrace(f *fusing, bb *basicBlock, at int, t *fuse.Trace) (end 
 			return b.learn(bb, at, t, hints)
 		}
 	}
-	var used [ir.ClassCount]int
 	for _, out := range t.Outputs {
-		if class := b.regs[out.Reg].class; out.Varying {
-			if used[class] == len(f.results[class]) {
-				f.results[class] = append(f.results[class], &value{class: class, varying: true})
-			}
-			f.Frame.Point(avx.Arg(out.At), unsafe.Pointer(&b.storage(f.results[class][used[class]])[0]))
-			used[class]++
+		if out.Varying {
+			f.Frame.Point(avx.Arg(out.At), unsafe.Pointer(&b.storage(b.output(f, t, out))[0]))
 		}
 	}
 	if !t.Run(&f.State, b.active, b.xs, b.ys, b.first, b.last) {
@@ -140,16 +147,24 @@ func (b *block) runTrace(f *fusing, bb *basicBlock, at int, t *fuse.Trace) (end 
 			return end, err
 		}
 	}
-	clear(used[:])
 	for _, out := range t.Outputs {
-		if class := b.regs[out.Reg].class; out.Varying {
-			b.commit(out.Reg, f.results[class][used[class]])
-			used[class]++
-		} else {
+		if !out.Varying {
 			b.setAffine(out.Reg, f.Values[out.At])
+		} else if v := b.output(f, t, out); v != &b.regs[out.Reg] {
+			b.commit(out.Reg, v)
+		} else {
+			v.varying = true
 		}
 	}
 	return t.End, nil
+}
+
+// output returns where a trace builds a register: in place, if it may.
+func (b *block) output(f *fusing, t *fuse.Trace, out fuse.Port) *value {
+	if t.Certain && !b.needed(out.Reg) {
+		return &b.regs[out.Reg]
+	}
+	return &f.results[out.Class][out.Slot]
 }
 
 // step interprets ops one by one, with no interrupt, until one brings taints.
