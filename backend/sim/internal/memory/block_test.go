@@ -49,6 +49,7 @@ func TestBlocksActLikePlainBytes(t *testing.T) {
 			got := make([]byte, size)
 			Copy(Wrap(got), 0, block, 0, size)
 			require.True(t, bytes.Equal(models[i], got), "seed %d, block %d", seed, i)
+			require.True(t, bytes.HasPrefix(got, block.Widen(0)), "seed %d, block %d", seed, i)
 		}
 	}
 }
@@ -81,4 +82,21 @@ func TestPinnedMemoryIsAligned(t *testing.T) {
 		assert.Equal(t, size, cap(b.Flat()))
 		assert.False(t, IsDeviceAddr(b.Addr()))
 	}
+}
+
+func TestTouchedChunksWidenToOneSlice(t *testing.T) {
+	b := NewDevice(4 * chunkSize)
+	for _, chunk := range []int{1, 0, 3} {
+		b.Store(chunk*chunkSize, 4, 7)
+	}
+	assert.Len(t, b.Widen(chunkSize), 2*chunkSize)
+	assert.Nil(t, b.Widen(3*chunkSize))
+	b.Widen(0)[chunkSize] = 9
+	assert.EqualValues(t, 9, b.Load(chunkSize, 4))
+	b.Reset()
+	assert.Nil(t, b.Widen(0))
+
+	sparse := NewDevice(2 * smallSlab)
+	sparse.Store(0, 4, 7)
+	assert.Nil(t, sparse.Widen(0))
 }

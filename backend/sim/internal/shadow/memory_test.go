@@ -18,6 +18,9 @@ type streams struct {
 	mem     *Memory[int]
 	history map[int][]Access[int]
 	count   int
+	// postpones gives each read a journal. Then all is every access that there has been, by byte.
+	postpones bool
+	all       map[int][]Access[int]
 }
 
 // pending is an access that is submitted and has not run.
@@ -33,8 +36,16 @@ func (s *streams) run(p pending, kind Kind, bytes []int) (got, want []int) {
 	s.host.Advance(c)
 	s.count++
 	a, set, rivals := Access[int]{s.count, kind, *c}, new(Set), map[int]bool{}
-	for _, at := range bytes {
-		set.Add(at, at+1)
+	if s.postpones && kind == Read {
+		set.Postpone(600)
+	}
+	for i, at := range bytes {
+		if l := (Lanes{make([]uint32, 32), []uint32{1}, 1}); i > 0 || !set.PostponeScatter(at, &l) {
+			set.Add(at, at+1)
+		}
+		if s.postpones {
+			s.all[at] = append(s.all[at], a)
+		}
 		s.history[at] = append(slices.DeleteFunc(s.history[at], func(old Access[int]) bool {
 			ordered := c.Follows(&old.Clock)
 			if !ordered && kind.Races(old.Kind) {
@@ -51,7 +62,7 @@ func (s *streams) run(p pending, kind Kind, bytes []int) (got, want []int) {
 }
 
 func newStreams(size int) *streams {
-	return &streams{mem: New[int](size, nil), history: map[int][]Access[int]{}}
+	return &streams{mem: New[int](size, nil), history: map[int][]Access[int]{}, all: map[int][]Access[int]{}}
 }
 
 func scatter(rng *rand.Rand, n, lo, size int) (bytes []int) {
@@ -89,6 +100,33 @@ func TestScatteredAccessesLoseNoRace(t *testing.T) {
 		}
 	}
 	require.Greater(t, races, 1000)
+}
+
+// A read that is recorded late may be named beside a write that would have hidden it, but only where it does race.
+func TestDeferredReadsLoseNoRaceAndInventNone(t *testing.T) {
+	races, deferred := 0, 0
+	for seed := range uint64(30) {
+		rng, s := rand.New(rand.NewPCG(seed, 0)), newStreams(2000)
+		s.postpones = true
+		for range 200 {
+			stream, kind, bytes := rng.IntN(3)*rng.IntN(2)%3, []Kind{Read, Read, Read, Write}[rng.IntN(4)], scatter(rng, 1+rng.IntN(30), 0, 2000)
+			got, want := s.run(pending{stream, s.host.Submit()}, kind, bytes)
+			if races, deferred = races+len(want), deferred+len(s.mem.deferred); len(got) < maxConflicts {
+				require.Subset(t, got, want, "seed %d, access %d", seed, s.count)
+			}
+			for _, who := range got {
+				require.True(t, slices.ContainsFunc(bytes, func(at int) bool {
+					return slices.ContainsFunc(s.all[at], func(old Access[int]) bool {
+						return old.Who == who && kind.Races(old.Kind) && !s.clocks[stream].Follows(&old.Clock)
+					})
+				}), "seed %d, access %d", seed, s.count)
+			}
+			for i := 0; i < len(s.clocks) && (s.count%(maxEntries-4) == 0 || rng.IntN(2+int(seed)) < 2); i++ {
+				s.host.See(&s.clocks[i])
+			}
+		}
+	}
+	require.Greater(t, min(races, deferred), 500)
 }
 
 func TestWhatTheHostHasSeenIsDropped(t *testing.T) {

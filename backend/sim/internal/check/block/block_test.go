@@ -142,6 +142,29 @@ func TestOrder(t *testing.T) {
 	})
 }
 
+// The first blocks set a precedent, which holds only for those that have the same warp barriers.
+func TestPrecedentsHaveWarpBarriers(t *testing.T) {
+	last := func(meet func(s *script)) func(s *script) {
+		return func(s *script) {
+			store, load := s.instruction(), s.instruction()
+			for x := range 4 {
+				s.begin(x)
+				if s.store(0, 0, at(store)); x < 3 {
+					s.SyncWarps(threads(0, 1))
+				} else {
+					meet(s)
+				}
+				s.load(1, 0, at(load))
+			}
+		}
+	}
+	playAll(t, block.SharedRace, map[string]scenario{
+		"the same":    {"", last(func(s *script) { s.SyncWarps(threads(0, 1)) })},
+		"none":        {"2 with 1", last(func(*script) {})},
+		"other lanes": {"2 with 1", last(func(s *script) { s.SyncWarps(threads(1, 2)) })},
+	})
+}
+
 func TestAsynchronousCopies(t *testing.T) {
 	me := threads(0)
 	playAll(t, block.SharedRace, map[string]scenario{

@@ -124,6 +124,9 @@ func try(t *testing.T, a *ir.Arith, r *rand.Rand, constant *uint64) bool {
 			if sources[i] = draw(r, width); constant != nil && i == len(a.Src)-1 {
 				sources[i] = *constant
 			}
+			if i == 0 && constant != nil && trial%2 == 0 && (a.Opcode == "div" || a.Opcode == "rem") { // where a quotient changes
+				sources[0] = (sources[0]/max(*constant, 1)**constant - r.Uint64N(2)) & ir.WidthMask(width)
+			}
 			data[i][0][lane], data[i][1][lane] = uint32(sources[i]), uint32(sources[i]>>32)
 		}
 		if active[0] = 1 << lane; !trace.Run(s, active[:], active[:], active[:], lane, lane) {
@@ -167,7 +170,7 @@ func TestCodeGivesTheBitsOfPackageALU(t *testing.T) {
 				assert.True(t, i > 0 || words[0] == "lop3", "%s has no code", spelling)
 				continue
 			}
-			for _, k := range []uint64{0, 1, 4, 32, 0x3215, draw(r, 64), draw(r, 32)} {
+			for _, k := range []uint64{0, 1, 3, 4, 32, 49, 0x3215, 1<<31 - 1, 1<<32 - 1, draw(r, 64), draw(r, 32)} {
 				try(t, a, r, &k)
 			}
 			for width := 16; words[0] == "cvt" && width <= 64; width *= 2 {

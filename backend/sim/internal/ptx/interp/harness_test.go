@@ -76,7 +76,7 @@ func newPlainDevice(t testing.TB, sources ...string) *device {
 
 func load(t testing.TB, program *ir.Program) *device {
 	t.Helper()
-	d := &device{program: program, next: 1 << 40, spanBytes: 1 << 20, options: interp.Launch{SMCount: 4, StepLimit: 1 << 28, Eager: true}}
+	d := &device{program: program, next: 1 << 40, spanBytes: 1 << 20, options: interp.Launch{SMCount: 4, StepLimit: 1 << 30, Eager: true}}
 	for _, v := range program.Variables {
 		d.variables = append(d.variables, d.alloc(int(v.Size), false))
 	}

@@ -37,19 +37,20 @@ func (g *traffic) number(choices ...int) int { return choices[g.IntN(len(choices
 func (g *traffic) guard() {
 	n := g.block.X * g.block.Y * g.block.Z
 	g.printf(g.pick("setp.ge.s32 p, t, -%d;", "setp.ge.s32 p, t, -%d;", "setp.lt.u32 p, t, %d;", "setp.ge.u32 p, t, %d;", "setp.eq.u32 p, t, %d;",
-		"setp.ne.u32 p, x, %d;", "and.b32 i, t, %d; setp.eq.u32 p, i, 0;", "shl.b32 i, y, 5; setp.le.u32 p, i, %d;"), g.IntN(n))
+		"setp.ne.u32 p, x, %d;", "and.b32 i, t, %d; setp.eq.u32 p, i, 0;", "shl.b32 i, y, 5; setp.le.u32 p, i, %d;",
+		"setp.ne.u32 p, x, 0; setp.lt.and.u32 p, x, 7, p; setp.le.and.u32 p, y, %d, p;", "and.b32 i, x, 31; setp.lt.u32 p, i, %d;"), g.IntN(n))
 }
 
 // address sets a to each thread's address, for records of a size.
 func (g *traffic) address(size int) {
 	x := g.block.X
-	steps := [][2]int{{1, x}, {1, x}, {1, x + 1}, {0, 1}, {1, 0}, {0, 0}, {g.block.Y, 1}, {2, 2 * x}, {-1, -x}, {1, -x - 3}}[g.IntN(10)]
+	steps := [][2]int{{1, x}, {1, x}, {1, x + 1}, {0, 1}, {1, 0}, {0, 0}, {g.block.Y, 1}, {2, 2 * x}, {-1, -x}, {1, -x - 3}, {3, 3 * x}}[g.IntN(11)]
 	base := g.number(0, 0, 1, 7, 128, 256) + 200*int(bit(steps[1] < 0))
 	if g.tidy && g.IntN(8) > 0 {
 		steps, base = [2]int{16 / size, x * 16 / size}, g.IntN(16/size)+g.IntN(2)*4096/size
 	}
 	g.printf("mad.lo.s32 i, x, %d, %d; mad.lo.s32 i, y, %d, i;", steps[0], base, steps[1])
-	g.WriteString(g.pick("", "", "", "", "xor.b32 i, i, 5; xor.b32 i, i, 5;", "xor.b32 i, i, 1;"))
+	g.WriteString(g.pick("", "", "", "", "xor.b32 i, i, 5; xor.b32 i, i, 5;", "xor.b32 i, i, 1;", "and.b32 a0, i, 31; shr.u32 i, i, 5; mad.lo.u32 i, i, 32, a0;"))
 	g.printf("mad.wide.s32 a, i, %d, base;", size)
 }
 
@@ -79,6 +80,10 @@ func (g *traffic) transfer(write bool) {
 			g.printf("ld%s {%s}, [a+%d]; cvt.u64.u32 e, r0; add.u64 sum, sum, e; cvt.u64.u16 e, h0; xor.b64 e, e, d0; mad.lo.u64 sum, sum, 31, e;\n",
 				modifiers, strings.Join(regs, ","), g.number(0, 1, 2, 3, 9)*n*width/8)
 		}
+		for range g.IntN(3) { // and fields of other sizes
+			bits := min(g.number(8, 16, 32), n*width)
+			g.printf("ld.%s.%s%d r0, [a+%d]; cvt.u64.u32 e, r0; mad.lo.u64 sum, sum, 31, e;\n", g.space, g.pick("u", "s"), bits, g.IntN(6)*bits/8)
+		}
 		g.printf("%s:\n", label)
 	case write:
 		g.printf("@p st%s [a], {%s};\n", modifiers, strings.Join(regs, ","))
@@ -100,6 +105,7 @@ func (g *traffic) statement() {
 	default:
 		g.WriteString("and.b32 i, r1, 3; " + g.pick(
 			"shfl.sync."+g.pick("up", "down", "bfly", "idx")+".b32 r0|p, r2, "+g.pick("1", "16", "r1")+", "+g.pick("0", "31", "0x181f")+", -1; @p not.b32 r3, r3;",
+			"shfl.sync."+g.pick("up", "down", "bfly", "idx")+".b32 r2, "+g.pick("r2", "y", "7")+", "+g.pick("1", "12")+", "+g.pick("0", "31")+", -1;",
 			"vote.sync.ballot.b32 r0, p, -1;", "vote.sync."+g.pick("any", "all", "uni")+".pred p, !p, -1; @p not.b32 r3, r3;", "@p activemask.b32 r0;",
 			"match.any.sync.b32 r0, i, -1;", "match.all.sync.b32 r0, y, -1;", "redux.sync.add.u32 r0, r1, -1;", "bar.warp.sync -1;",
 		) + "\n")
@@ -111,7 +117,7 @@ func (g *traffic) statement() {
 
 func (g *traffic) kernel() string {
 	g.printf(`%s.entry k(.param .u64 out, .param .u64 mem) { .shared .align 16 .b8 s[%d]; .local .align 16 .b8 l[%[2]d];
-		.reg .b32 x, y, t, i, r<4>; .reg .b16 h<4>; .reg .b64 a, e, base, sum, d<4>; .reg .pred p;
+		.reg .b32 x, y, t, i, a0, r<4>; .reg .b16 h<4>; .reg .b64 a, e, base, sum, d<4>; .reg .pred p;
 		mov.u32 x, %%tid.x; mov.u32 y, %%tid.y; mad.lo.u32 t, %%tid.z, %%ntid.y, y; mad.lo.u32 t, t, %%ntid.x, x; mov.u64 sum, 0;
 		`, header, trafficBytes)
 	g.WriteString(map[string]string{"global": "ld.param.u64 base, [mem];", "shared": "mov.u64 base, s;", "local": "mov.u64 base, l;"}[g.space])

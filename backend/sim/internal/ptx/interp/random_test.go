@@ -53,7 +53,7 @@ func (g *generator) instruction() {
 	g.emit(guard + g.pick(
 		"mov.b32 R, x;", "mov.b32 R, y;", "mov.b32 R, A;", "mov.b64 D, B;", "mad.lo.s32 R, y, A, x;",
 		g.pick("add", "sub", "mul.lo", "min", "max", "div", "rem")+"."+sign+"32 R, A, A;",
-		g.pick("div", "rem", "min")+"."+sign+"32 R, x, S;", "and.b32 R, x, "+g.pick("15", "63", "48")+";", g.pick("not.b32", "neg.s32", "mov.b32")+" R, R;",
+		g.pick("div", "rem", "min")+"."+sign+"32 R, x, S;", "and.b32 R, x, "+g.pick("15", "31", "63", "48", "-32")+";", g.pick("not.b32", "neg.s32", "mov.b32")+" R, R;",
 		g.pick("add", "sub", "mul.lo", "max", "div", "rem")+"."+sign+"64 D, B, B;", "shr."+sign+"64 D, B, S;", "and.b64 D, B, B;",
 		g.pick("or", "and", "xor")+".b32 R, A, A;", "or.b64 D, B, B;", "and.pred P, P, !P;",
 		"shl.b32 R, A, S;", "shl.b64 D, B, S;", "shr."+sign+"32 R, A, S;", "mad.lo.s64 D, B, B, B;",
