@@ -4,6 +4,7 @@
 package integration
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +34,7 @@ func TestReusedArgumentsCarryTheSameAttributes(t *testing.T) {
 	cluster, window := cu.Cluster{X: 2, Y: 1, Z: 2}, cu.AccessPolicyWindow{Base: ptr, Bytes: 256, HitRatio: 0.5, Hit: cu.AccessStreaming}
 	for _, config.Attrs = range [][]cu.LaunchAttr{
 		{cluster}, {cu.Priority(-1), cluster}, {cluster, cu.Priority(-2)}, {window}, {cluster, window}, {cluster, cu.Priority(-1), cu.SharedCarveout(50)},
+		{cu.Cooperative(true)}, {cu.Priority(-1), cu.Cooperative(false)},
 	} {
 		graph := must(cu.Capture(s, cu.CaptureThreadLocal, func() error { return args.Launch(s, f, config) }))(t)
 		node := must(graph.Nodes())(t)[0]
@@ -42,6 +44,17 @@ func TestReusedArgumentsCarryTheSameAttributes(t *testing.T) {
 			assert.Equal(t, attr, must(node.Attr(attr.LaunchAttrID()))(t))
 		}
 	}
+	// An overlap shows only in the edge that it makes.
+	pair := func(overlap cu.ProgrammaticOverlap, args ...any) cu.Graph {
+		config.Attrs = []cu.LaunchAttr{overlap}
+		return must(cu.Capture(s, cu.CaptureThreadLocal, func() error {
+			return errors.Join(s.Launch(f, config, args...), s.Launch(f, config, args...))
+		}))(t)
+	}
+	exec := must(pair(true, uint32(7), ptr).Instantiate(0))(t)
+	require.NoError(t, exec.Update(pair(true, args)))
+	require.ErrorIs(t, exec.Update(pair(false, args)), cu.ErrGraphExecUpdateFailure)
+
 	config.Attrs = []cu.LaunchAttr{cu.Cluster{X: 3}}
 	require.ErrorContains(t, args.Launch(s, f, config), "cuLaunchKernelEx")
 	require.NoError(t, f.Module().Close())

@@ -61,17 +61,34 @@ func (l *launch) configure(op string, h *handle, config *cu.LaunchConfig, stream
 }
 
 // shortAttrs is attributes whose values fit in two words, in C's form.
-type shortAttrs [2]struct{ id, low, high uint64 }
+type shortAttrs [2]shortAttr
+
+type shortAttr struct{ id, low, high uint64 }
 
 // set reports false for an attribute that is wrong or longer, or has an event to hold.
 func (s *shortAttrs) set(attrs []cu.LaunchAttr) bool {
 	for i, attr := range attrs {
-		var a abi.LaunchAttr
-		err := a.Set(attr, func(cu.Event) (abi.Event, error) { return 0, cu.ErrNotSupported })
-		if v := &a.Value; err != nil || v[2]|v[3]|v[4]|v[5]|v[6]|v[7] != 0 {
-			return false
+		// The commonest are one int, which is the low half of a word on every host of CUDA.
+		switch to := &s[i]; attr := attr.(type) {
+		case cu.Priority:
+			to.id, to.low = uint64(cu.LaunchAttrPriority), uint64(uint32(attr))
+		case cu.ProgrammaticOverlap:
+			to.id, to.low = uint64(cu.LaunchAttrProgrammaticOverlap), uint64(abi.Bool(bool(attr)))
+		case cu.Cooperative:
+			to.id, to.low = uint64(cu.LaunchAttrCooperative), uint64(abi.Bool(bool(attr)))
+		default:
+			if !to.set(attr) {
+				return false
+			}
 		}
-		s[i].id, s[i].low, s[i].high = uint64(a.ID), a.Value[0], a.Value[1]
 	}
 	return true
+}
+
+func (s *shortAttr) set(attr cu.LaunchAttr) bool {
+	var a abi.LaunchAttr
+	err := a.Set(attr, func(cu.Event) (abi.Event, error) { return 0, cu.ErrNotSupported })
+	v := &a.Value
+	s.id, s.low, s.high = uint64(a.ID), v[0], v[1]
+	return err == nil && v[2]|v[3]|v[4]|v[5]|v[6]|v[7] == 0
 }
