@@ -25,15 +25,18 @@ type dispute = *threadRace
 // Blocks implements [effect.Sink].
 func (c *Checker) Blocks(a *effect.Actor, later func(func()), in effect.Addresses) effect.BlockSinks {
 	var kinds block.Kind
-	for _, k := range [...]struct {
-		report report.Kind
-		block  block.Kind
-	}{
-		{report.SharedRace, block.SharedRace}, {report.GlobalRace, block.GlobalRace},
-		{report.Uninitialized, block.Uninitialized}, {report.Barrier, block.Barrier}, {report.RegisterRace, block.RegisterRace},
-	} {
-		if c.Log.Wants(k.report) {
-			kinds |= k.block
+	for _, wanted := range c.Log.Wanted {
+		switch wanted {
+		case report.SharedRace:
+			kinds |= block.SharedRace
+		case report.GlobalRace:
+			kinds |= block.GlobalRace
+		case report.Uninitialized:
+			kinds |= block.Uninitialized
+		case report.Barrier:
+			kinds |= block.Barrier
+		case report.RegisterRace:
+			kinds |= block.RegisterRace
 		}
 	}
 	return block.New(kinds, func(f block.Finding) { later(func() { c.inLaunch(a, f, in) }) })

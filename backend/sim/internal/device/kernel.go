@@ -34,9 +34,12 @@ func (v Kernel) bounds() *ir.Kernel {
 
 func (v Kernel) maxThreads() int {
 	most := v.Device.Attr(cu.AttrMaxThreadsPerBlock)
-	for _, bound := range [...]cu.Dim3{v.bounds().MaxThreads, v.bounds().RequiredThreads} {
-		if bound.Count() > 0 {
-			most = min(most, bound.Count())
+	if v.PTX == nil {
+		return most
+	}
+	for _, bound := range [...]int{v.PTX.MaxThreads.Count(), v.PTX.RequiredThreads.Count()} {
+		if bound > 0 {
+			most = min(most, bound)
 		}
 	}
 	return most
@@ -67,7 +70,11 @@ func (v Kernel) setting(attr cu.FuncAttr, otherwise int) int {
 }
 
 func (v Kernel) maxDynamicShared() int {
-	return v.setting(cu.FuncMaxDynamicSharedBytes, max(0, v.Device.Attr(cu.AttrMaxSharedMemoryPerBlock)-v.resources().SharedBytes))
+	room := v.Device.Attr(cu.AttrMaxSharedMemoryPerBlock)
+	if v.PTX != nil {
+		room -= v.PTX.Resources().SharedBytes
+	}
+	return v.setting(cu.FuncMaxDynamicSharedBytes, max(0, room))
 }
 
 // requiredCluster is zero if neither the PTX nor the program has set one.

@@ -43,18 +43,18 @@ type Node[A Payload] struct {
 		cu.Node
 		effect.Subject
 	}
-	ID     uint64
-	In     *Graph[A]
-	Action A
+	ID uint64
+	In *Graph[A]
 	// Child is the graph of a child node, and Bodies are those of a conditional one.
-	Child            *Graph[A]
-	Bodies           []*Graph[A]
-	Deps, Dependents []*Node[A]
-	// Data has that of the edges from Deps which are not ordinary.
-	Data     map[*Node[A]]simext.EdgeData
+	Child    *Graph[A]
+	Bodies   []*Graph[A]
 	steering *condition
-	// index is its place in the graph when a plan was last made, or -1 once it is removed.
-	index int
+	// index is its place among the graph's nodes, or -1 once it is removed.
+	index  int
+	Action A
+	// Data has that of the edges from Deps which are not ordinary.
+	Data             map[*Node[A]]simext.EdgeData
+	Deps, Dependents []*Node[A]
 }
 
 func (g *Graph[A]) String() string { return g.Handle.String() }
@@ -64,6 +64,9 @@ func (n *Node[A]) String() string  { return n.Handle.String() }
 func (g *Graph[A]) List() []*Node[A] {
 	if g.removed > 0 {
 		g.nodes, g.removed = slices.DeleteFunc(g.nodes, func(n *Node[A]) bool { return n.index < 0 }), 0
+		for i, n := range g.nodes {
+			n.index = i
+		}
 	}
 	return g.nodes
 }
@@ -134,7 +137,7 @@ func (g *Graph[A]) height() (h int) {
 
 // Append makes n a node of g.
 func (g *Graph[A]) Append(n *Node[A]) {
-	n.In, g.nodes = g, append(g.nodes, n)
+	n.In, n.index, g.nodes = g, len(g.nodes), append(g.nodes, n)
 	g.Grow(1)
 }
 

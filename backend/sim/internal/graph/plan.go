@@ -54,16 +54,15 @@ func NewPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
 
 func newPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
 	nodes := g.List()
-	p := &Plan[A]{Steps: make([]Step[A], len(nodes)), Objects: slices.Collect(maps.Keys(g.Objects))}
-	edges := 0
-	for i, n := range nodes {
-		n.index, edges = i, edges+len(n.Deps)
-	}
-	room, none, sorted := make([]*Step[A], len(nodes)+edges), new(Rare[A]), true
-	p.Order, room = room[:len(nodes):len(nodes)], room[len(nodes):]
+	p := &Plan[A]{Steps: make([]Step[A], len(nodes)), Order: make([]*Step[A], len(nodes)), Objects: slices.Collect(maps.Keys(g.Objects))}
+	var room []*Step[A] // for the lists of dependencies
+	none, sorted := new(Rare[A]), true
 	for i, n := range nodes {
 		s := &p.Steps[i]
 		s.Node, s.Named, s.Action, s.Rare, s.Index, p.Order[i] = n, n, n.Action, none, int32(i), s
+		if len(room) < len(n.Deps) {
+			room = make([]*Step[A], len(n.Deps)+min(len(nodes)-i, 1024))
+		}
 		s.Deps, room = room[:len(n.Deps)], room[len(n.Deps):]
 		for j, dep := range n.Deps {
 			d := &p.Steps[dep.index]
@@ -71,7 +70,7 @@ func newPlan[A Payload](g *Graph[A]) (*Plan[A], error) {
 				s.Prior, d.continued = d, true
 			}
 		}
-		if n.Data != nil || n.Child != nil || n.Bodies != nil {
+		if n.Data != nil || g.nests && (n.Child != nil || n.Bodies != nil) {
 			if err := p.addRare(s); err != nil {
 				return nil, err
 			}
