@@ -59,3 +59,20 @@ func TestEachReaderDerivesOnce(t *testing.T) {
 	require.Equal(t, 1, calls)
 	require.Equal(t, "sm_90", *ir.Derived(p, func(p *ir.Program) *string { return &p.Target }))
 }
+
+func TestAFusedProductKeepsAFactorThatIsOverwritten(t *testing.T) {
+	const load = "ld.global.b32 r0, [a]; ld.global.b32 r1, [a+4];"
+	for name, c := range map[string]struct {
+		body string
+		same bool // the first factor's register is the addend's
+	}{
+		"left alone":     {"mul.f32 r2, r0, r1; add.f32 r3, r2, r0;", true},
+		"by a load":      {"mul.f32 r2, r0, r1; ld.global.b32 r0, [a+8]; add.f32 r3, r2, r0;", false},
+		"by the product": {"mul.f32 r0, r0, r1; mov.b32 r2, r0; ld.global.b32 r0, [a+8]; add.f32 r3, r2, r0;", false},
+	} {
+		ops := compile(t, load+c.body+"st.global.b32 [a], r3;").Plan().Functions[0].Blocks[0].Ops
+		fma := ops[len(ops)-3]
+		require.Equal(t, "fma.rn.f32", fma.Inst.(*ir.Arith).Mnemonic, name)
+		require.Equal(t, c.same, fma.Src[0] == fma.Src[2], name)
+	}
+}

@@ -43,3 +43,9 @@ func TestTheFirstDialectOfAFormTakesIt(t *testing.T) {
 		assert.NoError(t, load(d.kernel(form)), form)
 	}
 }
+
+func TestARangeOfRegistersHasTheTypeOfItsScope(t *testing.T) {
+	const head = ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { .reg .f32 %f<2>; { .reg .u32 %x<2>; add.u32 %x1, %x1, 1; }"
+	require.NoError(t, load(head+"{ .reg .s32 %x<2>; add.u32 %x1, %x1, 1; } }"))
+	require.ErrorContains(t, load(head+"{ .reg .f32 %x<2>; add.u32 %x1, %x1, 1; } }"), "needs an integer here, not a float")
+}

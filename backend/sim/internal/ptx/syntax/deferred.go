@@ -17,7 +17,7 @@ func (p *parser) resume(start lexer, use func(*Block) error) error {
 	p.lexer, p.loc = start, Loc{}
 	p.slabs = spareSlabs.Get().(*slabs)
 	defer func() {
-		p.slabs.rewind()
+		p.rewind()
 		spareSlabs.Put(p.slabs)
 		p.slabs = nil
 	}()
