@@ -263,11 +263,13 @@ func (k *kernel) extent(addr uint64) (lo, hi uint64, ok bool) {
 	return uint64(p.Addr), uint64(p.Addr) + uint64(p.Size), true
 }
 
-func (k *kernel) exclusive(addr uint64) bool {
+func (k *kernel) exclusive(addr uint64) int {
 	k.m.Sched.Enter()
 	defer k.m.Sched.Leave()
-	p, ok := k.find(addr, false)
-	return ok && !p.Exposed() && p.Kind != vm.Mapped && p.Block.Flat() == nil
+	if p, ok := k.find(addr, false); ok && !p.Exposed() && p.Kind != vm.Mapped && p.Block.Flat() == nil {
+		return p.Size
+	}
+	return 0
 }
 
 // lease gives the slice a region. Once it can store to host memory, it can tell the CPU of whatever it finds.

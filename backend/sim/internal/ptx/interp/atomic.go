@@ -81,8 +81,14 @@ func (a *atomicOp) combine(b *block, o *op, part *batch) {
 	if b.unfinished {
 		all.Unchanged = b.access.Unchanged
 	}
+	if r.Exclusive {
+		b.run.memory.Atomics.Lock()
+	}
 	if all.Run() {
 		b.noteWrite(r)
+	}
+	if r.Exclusive {
+		b.run.memory.Atomics.Unlock()
 	}
 	for i := 0; b.floats != nil && i < len(part.lanes); i++ {
 		buf, w := &b.worker.staging, part.lo+i
@@ -91,8 +97,8 @@ func (a *atomicOp) combine(b *block, o *op, part *batch) {
 }
 
 func (b *block) exchangeWide(o *op, part *batch) {
-	b.run.wideAccess.Lock()
-	defer b.run.wideAccess.Unlock()
+	b.run.memory.Atomics.Lock()
+	defer b.run.memory.Atomics.Unlock()
 	half := element{Size: 8}
 	for i := range part.lanes.All() {
 		lane, mem := part.lo*warpSize+i, unsafe.Add(part.mem, part.offsets[i])

@@ -151,7 +151,7 @@ func (g *traffic) run(d *device) (o outcome) {
 	d.spanBytes = g.spanBytes
 	l := d.keepLedger()
 	d.checks, l.unwritten, d.options.Metered = block.All, mem+1031, g.metered
-	d.options.Exclusive = func(uint64) bool { return g.tidy }
+	d.options.Exclusive = func(uint64) int { return trafficBytes * int(bit(g.tidy)) }
 	if g.unwatched {
 		d.checks, d.options.Watcher, l.touches = 0, nil, nil
 	}

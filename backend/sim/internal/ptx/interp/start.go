@@ -60,7 +60,7 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 		sharedBytes: ir.ReservedShared + p.Resources.SharedBytes, params: space.New(syntax.Param, 0, k.ParamBytes),
 		clock: l.Clock, heat: 4 + fuse.Hot*int(bit(l.Eager)),
 	}
-	r.memory.Env, r.memory.Launch = env, &r.launch
+	r.memory.Env, r.memory.Launch, r.memory.Signals = env, &r.launch, p.Signals
 	copy(r.params.Slice(0, k.ParamBytes), l.Params)
 	r.params.Writable, r.launch.Params = false, nil
 	if l.DynamicShared > 0 {

@@ -52,7 +52,6 @@ type Run struct {
 	timed, awaitsHost, worked bool
 	steps                     int64
 	instructions              int64
-	wideAccess                sync.Mutex
 	reported                  sync.Map // of source lines that read uninitialized memory, and of ops that have touched an unmapped texel
 
 	mu       sync.Mutex // guards the rest during a Step

@@ -189,8 +189,8 @@ func (b *block) flushStage(part, staged *batch, a *access) {
 func (r *Run) copyStrong(mem, private unsafe.Pointer, a *access) {
 	if a.Size > 8 {
 		// Scans publish a flag and a 64-bit value in one 128-bit store, and count on no tearing.
-		r.wideAccess.Lock()
-		defer r.wideAccess.Unlock()
+		r.memory.Atomics.Lock()
+		defer r.memory.Atomics.Unlock()
 	}
 	e := element{Size: uint8(min(a.Size, 8))}
 	for i := uint64(0); i < a.Size; i += 8 {

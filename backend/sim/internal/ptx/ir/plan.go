@@ -31,9 +31,15 @@ func newPlan(k *Kernel) Plan {
 		}
 		registers = max(registers, fn.registers())
 		fn.eachOp(func(o *Op) {
-			switch o.Inst.(type) {
+			switch x := o.Inst.(type) {
 			case *BulkCopy, *Product:
-				p.AsyncProxy = true
+				p.AsyncProxy, p.Signals = true, true
+			case *Transfer:
+				p.Signals = p.Signals || x.Coherent && x.Space != syntax.Shared
+			case Simple:
+				p.Signals = p.Signals || x >= FenceBlock && x <= FenceSystem
+			case *Surface:
+				p.Signals = true
 			}
 			barrier, _ := o.Inst.(Barrier)
 			p.Triggers, p.SyncsBlock = p.Triggers || o.Inst == LaunchDependents, p.SyncsBlock || barrier.Whole

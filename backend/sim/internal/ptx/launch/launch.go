@@ -61,8 +61,8 @@ type Launch struct {
 	// If it is nil, the sinks are not told of global memory.
 	Extent func(addr uint64) (lo, hi uint64, ok bool)
 
-	// Exclusive, if set, reports whether only the workers can use the allocation at an address during a Step.
-	Exclusive func(addr uint64) bool
+	// Exclusive, if set, returns the size of the allocation at an address if only the workers can use it during a Step, and else 0.
+	Exclusive func(addr uint64) int
 
 	// Counts, if set, is called once for each worker, by the caller of Step.
 	Counts func(worker int) ir.Counts

@@ -132,7 +132,9 @@ func (t *turn[T]) combinePrivately(m uint32, apply func(old, b, c uint64) uint64
 		word := (*T)(unsafe.Add(t.mem, t.offsets[i]))
 		old := *word
 		now := T(apply(uint64(old), uint64(t.x[i]), uint64(t.y[i])))
-		*word, t.olds[i], changes = now, old, changes|(old^now)
+		if t.olds[i], changes = old, changes|(old^now); now != old { // a cas that fails must not undo a store that races with it
+			*word = now
+		}
 	}
 	return changes != 0
 }

@@ -1,6 +1,7 @@
 package space
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
@@ -14,6 +15,9 @@ type Device struct {
 	Env       launch.Environment
 	Launch    *launch.Launch
 	Workspace Region // of a cooperative grid
+	Signals   bool   // as in the kernel's plan
+	// Atomics is held for those that the processor does not make.
+	Atomics sync.Mutex
 
 	targets  []target
 	anywhere ir.Uses // through pointers that lead to no target
@@ -80,8 +84,19 @@ func (d *Device) fetch(addr uint64, write bool) *Region {
 	}
 	return &Region{
 		Space: syntax.Global, Base: base, Size: min(uint64(len(data)), most-base%most), Data: unsafe.Pointer(unsafe.SliceData(data)),
-		Writable: write, Exclusive: write && l.Workers == 1 && l.Exclusive != nil && l.Exclusive(addr), Device: true, Uses: uses, stale: stale,
+		Writable: write, Exclusive: write && d.exclusive(addr), Device: true, Uses: uses, stale: stale,
 	}
+}
+
+// exclusive lets workers take turns at a small table. Lane by lane, they would spend most of their time passing its lines to and fro.
+func (d *Device) exclusive(addr uint64) bool {
+	const small = 1 << 20
+	l := d.Launch
+	if l.Exclusive == nil || l.Workers > 1 && d.Signals {
+		return false
+	}
+	size := l.Exclusive(addr)
+	return size > 0 && (l.Workers == 1 || size <= small)
 }
 
 // Cache remembers a device's regions for one worker and one Step.

@@ -17,7 +17,7 @@ type Region struct {
 	Data       unsafe.Pointer
 	Stride     int // from one thread's copy to the next, in local memory
 	Writable   bool
-	Exclusive  bool     // no other goroutine uses it
+	Exclusive  bool     // atomics on it need not be the processor's, if they hold the Device's lock
 	Device     bool     // it is one of the environment's spans
 	Uses       ir.Uses  // how the launch may use it, if it is global and the sinks want to know
 	Offsets    []uint32 // scratch space for a scattered access
