@@ -19,6 +19,9 @@ type backlog struct {
 	words    []uint32 // their masks, each followed by its offsets unless it is affine
 	counts   [useCount]int
 
+	// repeated is those that have followed precedents since, of which it is enough to keep the stamps.
+	repeated []repeat
+
 	// An access gets a footprint only once another might conflict with it.
 	footprints            [useCount][]footprint
 	bounded, boundedWords int
@@ -27,6 +30,11 @@ type backlog struct {
 	path           *precedent
 	root           precedent
 	precedentWords int
+}
+
+type repeat struct {
+	*precedent
+	stamp stamp
 }
 
 // use sorts accesses by what they can race with.
@@ -60,6 +68,9 @@ func useOf(s stamp) use {
 }
 
 func (l *backlog) clear() {
+	if l.repeated = l.repeated[:0]; len(l.accesses) == 0 {
+		return
+	}
 	l.accesses, l.words, l.counts, l.bounded, l.boundedWords = l.accesses[:0], l.words[:0], [useCount]int{}, 0, 0
 	for u := range l.footprints {
 		l.footprints[u] = l.footprints[u][:0]
@@ -93,21 +104,43 @@ func (o *outline) join(words []uint32, a *effect.Access) []uint32 {
 	return words
 }
 
-// add puts aside an access whose outline is the spare one, if it is known or proves not to race with itself or with those before it.
-func (l *backlog) add(c *effect.Cluster, o *outline, a *effect.Access, known bool) bool {
-	const mostOthers, mostAccesses, mostWords = 64, 1 << 12, 1 << 18
+const mostAccesses = 1 << 12
+
+// repeat puts aside an access that follows a precedent.
+func (l *backlog) repeat(p *precedent, s stamp) bool {
+	if l.caughtUp || len(l.repeated) == mostAccesses {
+		return false
+	}
+	l.repeated = append(l.repeated, repeat{p, s})
+	return true
+}
+
+// spell lists the repeated accesses like any others.
+func (l *backlog) spell() {
+	for _, r := range l.repeated {
+		l.accesses, l.words = append(l.accesses, r.outline), append(l.words, r.words...)
+		l.accesses[len(l.accesses)-1].first = r.stamp
+		l.counts[useOf(r.stamp)]++
+	}
+	l.repeated = l.repeated[:0]
+}
+
+// add puts aside an access, if it proves not to race with itself or with those before it.
+func (l *backlog) add(c *effect.Cluster, o *outline, a *effect.Access) bool {
+	const mostOthers, mostWords = 64, 1 << 18
+	l.spell()
 	u, others := useOf(o.first), 0
 	for _, other := range conflictingUses[u] {
 		others = max(others, l.counts[other])
 	}
-	if l.caughtUp || others > mostOthers && !known || len(l.accesses) == mostAccesses || len(l.words) > mostWords {
+	if l.caughtUp || others > mostOthers || len(l.accesses) >= mostAccesses || len(l.words) > mostWords {
 		return false
 	}
-	bound := !known && (others > 0 || u == useStore)
+	bound := others > 0 || u == useStore
 	if bound && l.collides(c, o, a.Lanes) {
 		return false
 	}
-	l.accesses = l.accesses[:len(l.accesses)+1]
+	l.accesses = append(l.accesses, *o)
 	l.counts[u]++
 	if l.words = o.join(l.words, a); bound {
 		l.footprints[u] = l.footprints[u][:len(l.footprints[u])+1]

@@ -39,6 +39,7 @@ type checker struct {
 	early *effect.Instruction  // the last wgmma whose result was used too soon
 
 	access    *effect.Access   // the one being checked
+	outline   outline          // of that
 	contended bool             // it has met an access of another thread that it would race with, but for values, or for order other than that of barriers
 	traces    []effect.Trace   // of that
 	offsets   [warpSize]uint32 // scratch space

@@ -15,6 +15,7 @@ type precedent struct {
 	outline          // with no epoch
 	words   []uint32 // as in a backlog
 	next    []*precedent
+	taken   int // of those, last
 	// credit falls when no next one fits, as happens if addresses depend on data.
 	credit int
 	// touched is its bytes, once they have been needed.
@@ -34,15 +35,16 @@ func (p *precedent) follow(o *outline, a *effect.Access) *precedent {
 	if p == nil || p.credit < leastCredit {
 		return nil
 	}
-	want := *o
-	want.first &= math.MaxUint32
-	for i, q := range p.next {
-		if q.outline == want && q.repeats(a) {
-			p.credit = min(p.credit+4, -leastCredit)
-			if i > 0 {
-				p.next[i], p.next[i/2] = p.next[i/2], q
-			}
+	at := p.taken // the same as last time, or as the turns of a loop go, the one after that
+	for range p.next {
+		q := p.next[at]
+		if uint32(q.first) == uint32(o.first) && q.First == o.First && q.DX == o.DX && q.DY == o.DY &&
+			q.size == o.size && q.warp == o.warp && q.Valid == o.Valid && q.repeats(a) {
+			p.credit, p.taken = min(p.credit+4, -leastCredit), at
 			return q
+		}
+		if at++; at == len(p.next) {
+			at = 0
 		}
 	}
 	p.credit--
@@ -50,11 +52,11 @@ func (p *precedent) follow(o *outline, a *effect.Access) *precedent {
 }
 
 func (p *precedent) repeats(a *effect.Access) bool {
-	lanes, offsets, _ := p.split(p.words)
-	if !slices.Equal(lanes, a.Lanes) {
+	lanes := a.Lanes
+	if int(p.warps) != len(lanes) || !slices.Equal(p.words[:len(lanes)], lanes) {
 		return false
 	}
-	for w := 0; offsets != nil && w < len(lanes); w++ {
+	for w, offsets := 0, p.words[len(lanes):]; !p.Valid && w < len(lanes); w++ {
 		mine, theirs := (*[warpSize]uint32)(offsets[w*warpSize:]), (*[warpSize]uint32)(a.Offsets[w*warpSize:])
 		if lanes[w] == 0 || *mine == *theirs {
 			continue

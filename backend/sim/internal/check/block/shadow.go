@@ -84,10 +84,12 @@ func (s *shadow) proxied() []chunk {
 
 // fit makes the granule divide a size.
 func (s *shadow) fit(n int) {
-	finer := s.shift - bits.TrailingZeros(uint(n))
-	if finer <= 0 {
-		return
+	if n < 1<<(s.shift&3) {
+		s.refine(s.shift - bits.TrailingZeros(uint(n)))
 	}
+}
+
+func (s *shadow) refine(finer int) {
 	cells := make([]cell, len(s.cells)<<finer)
 	for i := range cells {
 		cells[i] = s.cells[i>>finer]

@@ -74,21 +74,20 @@ func (k *checker) accessShared(a *effect.Access) (traces []effect.Trace) {
 	s := &k.shadows[a.Owner]
 	s.fit(a.Size)
 	k.access = a
-	o := spare(&k.current().accesses)
+	l, o := k.current(), &k.outline
 	if o.Valid, o.First, o.DX, o.DY = a.Affine.Valid, a.Affine.First, a.Affine.DX, a.Affine.DY; !o.Valid {
-		o.AffineOffsets = effect.AffineOffsets{}
+		o.AffineOffsets = effect.AffineOffsets{First: int32(a.Offsets[a.Lanes.First()])} // which tells most apart from their precedents
 	}
 	o.first, o.size, o.warp, o.warps = k.stamp(a), int32(a.Size*a.Count), uint8(a.Warp), uint8(len(a.Lanes))
 	if a.Owner != a.Rank {
 		k.visitGuest(a, o.first)
 	}
-	l := &k.backlog
 	if k.contended = false; a.Async || a.Count != 1 {
 		l.path = nil
 	}
 	before, same := l.path, l.path.follow(o, a)
 	known := s.initialized.missing == 0 || k.noteWhole(a, o, &s.initialized, same)
-	postponed := !a.Async && l.add(k.cluster, o, a, same != nil)
+	postponed := same != nil && l.repeat(same, o.first) || same == nil && !a.Async && l.add(k.cluster, o, a)
 	if !postponed {
 		k.catchUp()
 	}

@@ -104,15 +104,18 @@ func (k *checker) sameValue(old, me stamp, offset, skip uint32) bool {
 
 // current forgets the backlog that a fence has made irrelevant.
 func (k *checker) current() *backlog {
-	l := &k.backlog
-	if l.floor != k.floor {
-		l.floor, l.caughtUp = k.floor, k.flying > 0 || k.cluster.Plain || len(k.shadows) > 1
-		l.clear()
-		if l.path = &l.root; l.caughtUp || k.cluster.AsyncProxy {
-			l.path = nil
-		}
+	if k.backlog.floor != k.floor {
+		k.renew(&k.backlog)
 	}
-	return l
+	return &k.backlog
+}
+
+func (k *checker) renew(l *backlog) {
+	l.floor, l.caughtUp = k.floor, k.flying > 0 || k.cluster.Plain || len(k.shadows) > 1
+	l.clear()
+	if l.path = &l.root; l.caughtUp || k.cluster.AsyncProxy {
+		l.path = nil
+	}
 }
 
 // catchUp gives the cells the history that was put aside.
@@ -122,6 +125,7 @@ func (k *checker) catchUp() {
 		return
 	}
 	l.caughtUp = true
+	l.spell()
 	words := l.words
 	for n := range l.accesses {
 		o := &l.accesses[n]

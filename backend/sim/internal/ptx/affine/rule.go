@@ -182,9 +182,13 @@ const warpSize = 32
 // Compare sets s to the result of a comparison, if that is the same for all lanes or changes
 // in one place. With planes, the block has several values of tid.z.
 func (r *Rule) Compare(s *Step, b Block, planes bool, x, y *Value) bool {
-	p, okP := b.Exact(*x, r.Source)
-	q, okQ := b.Exact(*y, r.Source)
-	if !okP || !okQ {
+	p, q := *x, *y
+	if r.Source.Wide {
+		_, okP := b.Exact(p, r.Source)
+		if _, okQ := b.Exact(q, r.Source); !okP || !okQ {
+			return false
+		}
+	} else if !b.widen(&p, r.Source.Signed) || !b.widen(&q, r.Source.Signed) {
 		return false
 	}
 	diff := p.Minus(q)

@@ -42,7 +42,8 @@ type entry struct {
 	first atomic.Pointer[Trace]
 	heat  atomic.Int32 // how much has been interpreted for want of another
 	made  atomic.Int32
-	skip  int32 // where the next may start, if none serves
+	least atomic.Int32 // the warps below which the newest is slower than the interpreter
+	skip  int32        // where the next may start, if none serves
 }
 
 // NewBlock returns nil if no trace could start in it.
@@ -117,6 +118,14 @@ func (e *entry) link(t *Trace) *atomic.Pointer[Trace] {
 // Skip returns where a trace may start, after an op at which none has served.
 func (b *Block) Skip(at int) int { return int(b.entries[at].skip) }
 
+// Worth reports whether the block may have a trace that pays.
+func (b *Block) Worth(warps int) bool {
+	return b.Pays(b.First, warps) || b.Skip(b.First) < len(b.entries)
+}
+
+// Pays reports whether a trace at an op may be quicker than the interpreter, for so many warps.
+func (b *Block) Pays(at, warps int) bool { return warps >= int(b.entries[at].least.Load()) }
+
 // Hot is the weight at which interpreting has cost about as much as compiling would.
 const Hot = 1 << 11
 
@@ -140,7 +149,9 @@ func (b *Block) Compile(at int, shape Shape, watched bool, m Machine) bool {
 		b.advice = make([]Advice, len(b.ops))
 		b.findLastReads()
 	}
-	e.link(nil).Store(b.compile(at, shape, watched, m))
+	t, least := b.compile(at, shape, watched, m)
+	e.link(nil).Store(t)
+	e.least.Store(least)
 	e.made.Add(1)
 	return true
 }

@@ -41,7 +41,7 @@ type compiler struct {
 
 var traces atomic.Uint32
 
-func (b *Block) compile(at int, shape Shape, watched bool, m Machine) *Trace {
+func (b *Block) compile(at int, shape Shape, watched bool, m Machine) (_ *Trace, leastWarps int32) {
 	c := &compiler{
 		builder: builder{avx.NewGraph()}, Trace: &Trace{ID: traces.Add(1), Watched: watched}, block: b, machine: m,
 		state: State{Shape: shape}, regs: make(map[ir.Reg]*operand), until: make(map[ir.Reg]int32),
@@ -53,12 +53,14 @@ func (b *Block) compile(at int, shape Shape, watched bool, m Machine) *Trace {
 		}
 	}
 	c.Next, c.values = b.entryFrom(c.End+bit(!full)), len(c.state.Values)
-	const leastWork = 3
+	// To start a trace costs about as much as some dispatches, which a short one must make up for in its loop.
+	const leastWork, ampleWork, warpsPerDispatch = 3, 6, 4
 	if c.work >= leastWork {
 		c.finish()
 		c.code, c.Certain = c.Compile(), !c.MayFail() && (!watched || len(c.Loads) == 0)
+		leastWarps = int32(max(ampleWork-c.work, 0) * warpsPerDispatch)
 	}
-	return c.Trace
+	return c.Trace, leastWarps
 }
 
 func (c *compiler) finish() {

@@ -64,8 +64,12 @@ func (a *arith) byRule(b *block, d ir.Reg, x, y, z *value) bool {
 		}
 		return ok
 	}
+	return b.compare(&a.Rule, d, x, y)
+}
+
+func (b *block) compare(rule *affine.Rule, d ir.Reg, x, y *value) bool {
 	var step affine.Step
-	if !a.Rule.Compare(&step, b.extent, b.planes, &x.Value, &y.Value) {
+	if !rule.Compare(&step, b.extent, b.planes, &x.Value, &y.Value) {
 		return false
 	}
 	if holds, uniform := step.Uniform(); uniform {

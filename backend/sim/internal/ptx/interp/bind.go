@@ -146,6 +146,7 @@ func (fn *function) chooseFastPaths() {
 	for i := range fn.blocks {
 		bb := &fn.blocks[i]
 		bb.fused = fuse.NewBlock(fn.Function, &bb.Block)
+		bb.bare = bb.fused == nil && bb.needs == nil
 		for j := range bb.ops {
 			bb.ops[j].chooseFastPath(fn.Function)
 		}
@@ -189,6 +190,8 @@ func (o *op) chooseFastPath(fn *ir.Function) {
 		switch o.Inst {
 		case ir.Jump:
 			o.fastPath = viaJump
+		case ir.Repeat:
+			o.fastPath = viaRepeat
 		case ir.Branch:
 			o.fastPath, o.x = viaBranch, o.Src[0]
 		case ir.Move:

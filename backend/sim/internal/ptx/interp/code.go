@@ -50,6 +50,7 @@ type basicBlock struct {
 	guards      *basicBlock
 	guardedSide uint8
 	showsOrder  bool
+	bare        bool // it has no traces, and needs nothing hoisted
 }
 
 // function is an ir.Function with its blocks bound, once a launch has needed it.
@@ -67,6 +68,7 @@ type fastPath uint8
 const (
 	viaExecutor fastPath = iota
 	viaJump
+	viaRepeat
 	viaBranch
 	viaBarrier
 	viaMove

@@ -104,8 +104,12 @@ func (t *transfer) run(b *block, o *op) bool {
 	if offset >= r.Size || uint64(n) > r.Size-offset || first&(size-1) != 0 || t.access.Write && !r.Writable {
 		return false
 	}
-	if b.watched {
+	switch {
+	case !b.watched:
+	case r.Device || b.parked:
 		b.recordRows(&t.access, o, addr, r, offset, rowsOf{n, 0, 1, 1})
+	case b.sink != nil:
+		b.reportRows(&t.access, o, addr, r, int(offset), n, 0, 1)
 	}
 	if t.access.Write {
 		v := &b.regs[o.d]

@@ -19,14 +19,13 @@ func (b *block) execute(w *worker) error {
 		if b.run.shuffler != nil {
 			b.peelWarp()
 		}
-		b.at = &b.frame.fn.blocks[b.group.pc]
-		if b.charge(b.at); b.phases != nil {
-			b.noteMeeting(b.at)
+		bb := &b.frame.fn.blocks[b.group.pc]
+		b.at = bb
+		if b.charge(bb); bb.bare && b.ordinary() {
+			err = b.dispatch(bb.ops)
+		} else {
+			err = b.runBlock(bb, len(bb.ops))
 		}
-		if b.multiplying != nil {
-			b.followProducts(b.at.ops)
-		}
-		err = b.runFused(b.at, len(b.at.ops))
 		if b.run.interrupted.Load() {
 			break
 		}
@@ -44,6 +43,29 @@ func (b *block) charge(bb *basicBlock) {
 	if counts := b.worker.counts; counts != nil {
 		counts[b.frame.fn.ID][b.group.pc] += uint64(b.count)
 	}
+}
+
+// ordinary reports whether nothing follows the block's ops.
+func (b *block) ordinary() bool {
+	return b.phases == nil && b.multiplying == nil && b.taints == nil && b.floats == nil
+}
+
+// runBlock runs the first ops of a basic block that the running threads begin.
+func (b *block) runBlock(bb *basicBlock, end int) error {
+	if bb.needs != nil && !b.prepared[b.group.pc] {
+		b.prepare(bb)
+	}
+	if !b.ordinary() {
+		if b.phases != nil {
+			b.noteMeeting(bb)
+		}
+		if b.multiplying != nil {
+			b.followProducts(bb.ops)
+		}
+	} else if bb.fused == nil || !bb.fused.Worth(b.hi-b.lo+b.run.heat) {
+		return b.dispatch(bb.ops[:end])
+	}
+	return b.runFused(bb, end)
 }
 
 // suspend reports whether an interrupt puts off the rest of a basic block.
@@ -103,9 +125,11 @@ func (b *block) dispatch(ops []op) error {
 				d.set(affine.Value{Base: result})
 				continue
 			}
-			if o.arith.Rule.Operation != affine.Compare && o.arith.Rule.Apply(&b.extent, &d.Value, &x.Value, &y.Value, &z.Value) {
+			switch rule := &o.arith.Rule; {
+			case rule.Operation == affine.Compare && b.compare(rule, o.d, x, y):
+			case rule.Apply(&b.extent, &d.Value, &x.Value, &y.Value, &z.Value):
 				d.varying, d.hi = false, 0
-			} else if !o.arith.byRule(b, o.d, x, y, z) {
+			default:
 				o.arith.byLanes(b, o, x, y, z)
 			}
 			continue
@@ -133,6 +157,8 @@ func (b *block) dispatch(ops []op) error {
 		case viaJump:
 			b.jump(b.at.Succs[0])
 			return nil
+		case viaRepeat:
+			return repeat(b, o)
 		case viaShuffle:
 			if len(b.groups) == 1 && b.count == (b.hi-b.lo)*warpSize && !b.diverged && b.taints == nil {
 				o.executor.(*warpOp).shuffleAll(b, o)
@@ -167,13 +193,8 @@ func (b *block) guarded() error {
 	b.setLanes(b.guard)
 	b.spare(b.frame.fn.blocks[after].Live, 1)
 	g.pc = bb.Succs[bb.guardedSide]
-	if b.charge(bb.guards); b.phases != nil {
-		b.noteMeeting(bb.guards)
-	}
-	if b.multiplying != nil {
-		b.followProducts(bb.guards.ops)
-	}
-	err := b.runFused(bb.guards, len(bb.guards.ops)-1)
+	b.charge(bb.guards)
+	err := b.runBlock(bb.guards, len(bb.guards.ops)-1)
 	if b.rest != nil { // the lanes become a group after all, which has its jump still to make
 		inside := b.split(g, b.guard)
 		g.pc = after

@@ -23,14 +23,14 @@ type fusing struct {
 
 // runFused is interpret for the first ops of a basic block, by traces where it can.
 func (b *block) runFused(bb *basicBlock, end int) error {
-	if bb.needs != nil && !b.prepared[b.group.pc] {
-		b.prepare(bb)
-	}
 	ops := bb.ops[:end]
 	if bb.fused == nil || !b.fuses || b.taints != nil || b.parked {
 		return b.interpret(ops)
 	}
 	for at, next := 0, bb.fused.First; ; {
+		for next < end && !bb.fused.Pays(next, b.hi-b.lo+b.run.heat) {
+			next = bb.fused.Skip(next)
+		}
 		if next >= end {
 			return b.interpret(ops[at:])
 		}
@@ -60,6 +60,7 @@ func (b *block) runFused(bb *basicBlock, end int) error {
 
 // tryTraces runs some ops from one on. It returns the first that it has not run, and where to try again.
 func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
+	const startup = 4 // what a dispatch costs, in warps
 	f := b.worker.fusing
 	if f == nil {
 		f = new(fusing)
@@ -77,7 +78,7 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 				return end, t.Next, err
 			}
 		}
-		if !bb.fused.Warm(at, b.run.heat+b.hi-b.lo) || !bb.fused.Compile(at, f.Shape, b.watched, b) {
+		if !bb.fused.Warm(at, startup+b.run.heat+b.hi-b.lo) || !bb.fused.Compile(at, f.Shape, b.watched, b) {
 			return at, bb.fused.Skip(at), nil
 		}
 	}

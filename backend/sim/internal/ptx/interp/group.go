@@ -136,16 +136,26 @@ func (b *block) setLanes(m mask) {
 	}
 	b.active, b.lo, b.hi = m, lo, hi
 	b.first, b.last = lo*warpSize+lowest(m[lo]), hi*warpSize-1-bits.LeadingZeros32(m[hi-1])
-	b.count = m[lo:hi].Count()
+	if b.count = m[lo:hi].Count(); b.extent.MaxY == 0 && !b.planes { // the usual block is one row
+		b.firstX, b.firstY, b.width, b.height = uint32(b.first), 0, b.last-b.first+1, 1
+		b.contiguous = b.count == b.width
+		b.boxed = b.contiguous
+	} else {
+		b.measure()
+	}
+	b.skip[ir.ClassPred], b.skip[ir.ClassWord], b.skip[ir.ClassWide] = uint16(4*lo), uint16(4*warpSize*lo), uint16(8*warpSize*lo)
+}
+
+// measure finds the rows and columns of the running lanes.
+func (b *block) measure() {
 	b.firstX, b.firstY = b.xs[b.first], b.ys[b.first]
 	b.width, b.height = int(b.xs[b.last])-int(b.firstX)+1, int(b.ys[b.last])-int(b.firstY)+1
 	pitch := int(b.extent.MaxX + 1)
 	inPlane := b.height > 0 && (b.height-1)*pitch+b.width == b.last-b.first+1
 	b.contiguous, b.boxed = inPlane && b.count == b.last-b.first+1, inPlane && b.width*b.height == b.count
 	for row := b.first; b.boxed && !b.contiguous && row <= b.last; row += pitch {
-		b.boxed = m.HasAll(row, row+b.width)
+		b.boxed = b.active.HasAll(row, row+b.width)
 	}
-	b.skip[ir.ClassPred], b.skip[ir.ClassWord], b.skip[ir.ClassWide] = uint16(4*lo), uint16(4*warpSize*lo), uint16(8*warpSize*lo)
 }
 
 // spare adds slots to those that other threads need. It builds any union in b.keeps[room].

@@ -92,8 +92,10 @@ func (b *block) newAccess(a *access, o *op, r *region, lo int, lanes mask) *effe
 	e := b.access
 	e.Warp, e.Lanes, e.At, e.Owner = lo, lanes, o.site, int(r.Base>>ir.RankShift)
 	e.Kind, e.Blind, e.Async, e.Size, e.Count = a.Kind, a.Blind || a.Atomic && b.overwrites(o), a.Async, int(a.Size), 1
-	e.Offsets, e.Affine.Valid, e.Rows.Count, e.Lands = nil, false, 0, false
-	e.Data, e.Orders, e.Unchanged = e.Data[:0], b.orders(a, r), nil
+	e.Affine.Valid, e.Rows.Count, e.Lands, e.Data, e.Orders = false, 0, false, e.Data[:0], a.Strong && b.orders(a, r)
+	if e.Offsets != nil || e.Unchanged != nil { // to store a pointer is dearer than to look
+		e.Offsets, e.Unchanged = nil, nil
+	}
 	if a.Strong && !a.Atomic {
 		e.Kind = space.KindOf(a.Write, true)
 	}

@@ -58,7 +58,7 @@ func Start(in *ir.Instance, env Environment, k *ir.Kernel, l Launch) (*Run, erro
 		instance: in, kernel: k, plan: p, functions: bind(k), launch: l, loopSet: loopSet(bit(l.Portable)), seed: maphash.MakeSeed(),
 		clusterSize: size, blockWarps: alignUp(l.Block.Count(), warpSize) / warpSize,
 		sharedBytes: ir.ReservedShared + p.Resources.SharedBytes, params: space.New(syntax.Param, 0, k.ParamBytes),
-		clock: l.Clock, heat: 4 + fuse.Hot*int(bit(l.Eager)),
+		clock: l.Clock, heat: fuse.Hot * int(bit(l.Eager)),
 	}
 	r.memory.Env, r.memory.Launch, r.memory.Signals = env, &r.launch, p.Signals
 	copy(r.params.Slice(0, k.ParamBytes), l.Params)

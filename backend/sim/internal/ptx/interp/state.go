@@ -45,7 +45,7 @@ type Run struct {
 	blockWarps            int
 	params                region
 	pollsShared           bool
-	heat                  int // what one run of some ops counts towards compiling them, besides its warps
+	heat                  int // warps that are pretended, so that tests get traces at once
 
 	workers                   []*worker
 	clock                     uint64
