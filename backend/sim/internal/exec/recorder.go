@@ -19,6 +19,7 @@ type recorder struct {
 	// recent is a small cache of all, which is in the order of first use.
 	recent [4]*accessSet
 	next   int
+	room   int
 	all    []*accessSet
 	byMem  map[*vm.Allocation]*accessSet
 }
@@ -34,8 +35,8 @@ type accessSet struct {
 	unwritten
 }
 
-// The bounds of a journal of reads. Within them it may take twice what it is for.
-const leastJournal, mostJournal = 64 << 10, 16 << 20
+// A worker's journals of reads take so many bytes at most. A small table needs none, since it is soon all read.
+const journalRoom, smallTable = 16 << 20, 4 << 10
 
 // NewRecorder implements watch.Watcher.
 func (k *kernel) NewRecorder() watch.Recorder {
@@ -45,7 +46,7 @@ func (k *kernel) NewRecorder() watch.Recorder {
 }
 
 func (k *kernel) newRecorder() *recorder {
-	return &recorder{kernel: k}
+	return &recorder{kernel: k, room: journalRoom}
 }
 
 // at returns nil if another worker has just freed the memory.
@@ -64,8 +65,8 @@ func (r *recorder) at(addr uint64) *accessSet {
 	f := r.find(p.Allocation)
 	if f == nil {
 		if f = (&accessSet{mem: p.Allocation, base: uint64(p.Addr), size: uint64(p.Size)}); p.Watched() {
-			if f.written = p.Shadow.Initialized(); p.Shadow.Defers() && !p.Exposed() && r.kernel.phases == nil {
-				f.sets[effect.Load].Postpone(min(max(2*p.Size, leastJournal), mostJournal))
+			if f.written = p.Shadow.Initialized(); p.Size > smallTable && p.Shadow.Defers() && !p.Exposed() && r.kernel.phases == nil {
+				f.sets[effect.Load].Postpone(&r.room)
 			}
 		}
 		if r.all = append(r.all, f); r.byMem != nil {

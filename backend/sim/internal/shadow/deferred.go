@@ -36,7 +36,7 @@ func (m *Memory[W]) deferRead(a *Access[W], s *Set) bool {
 		return false
 	}
 	own := *s
-	*s = Set{}
+	*s, own.room = Set{}, new(int) // which lets go of its recorder
 	m.deferred = append(m.deferred, deferredRead[W]{*a, &own})
 	return true
 }

@@ -26,17 +26,17 @@ func (s *Set) Postponed() int {
 	return 0
 }
 
-// Postpone lets the set put off what would need masks, until it is read or that takes so many bytes.
+// Postpone lets the set put off what would need masks, until it is read or that takes all the room, which several sets may share.
 // Even to read it then changes it.
-func (s *Set) Postpone(bytes int) { s.room = bytes }
+func (s *Set) Postpone(room *int) { s.room = room }
 
 // postponing returns nil if the set has no room for so many more bytes, and then it never has.
 func (s *Set) postponing(bytes int) *journal {
-	if s.room < bytes {
+	if s.room == nil || *s.room < bytes {
 		s.catchUp()
 		return nil
 	}
-	if s.room -= bytes; s.journal == nil {
+	if *s.room -= bytes; s.journal == nil {
 		s.journal = spareJournals.Get().(*journal)
 	}
 	return s.journal
@@ -69,14 +69,14 @@ func (s *Set) postponeRows(r rows) bool {
 }
 
 func (s *Set) catchUp() {
-	if s.room != 0 || s.journal != nil {
+	if s.room != nil {
 		s.replay()
 	}
 }
 
 func (s *Set) replay() {
 	j := s.journal
-	if s.journal, s.room = nil, 0; j == nil {
+	if s.journal, s.room = nil, nil; j == nil {
 		return
 	}
 	for _, r := range j.rows {

@@ -7,7 +7,7 @@ var everyLane = [...]uint32{0xffffffff}
 // vectors returns the offsets that fill whole vectors, their bits, and the step from one byte of those to the next.
 func (l *Lanes) vectors() (offsets []uint32, active *uint32, step int) {
 	switch {
-	case !cpu.X86.HasAVX2:
+	case !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2:
 		return nil, nil, 0
 	case l.Active == nil:
 		return l.Offsets[:len(l.Offsets)&^7], &everyLane[0], 0

@@ -7,6 +7,12 @@ DATA laneBits<>+16(SB)/8, $0x0000002000000010
 DATA laneBits<>+24(SB)/8, $0x0000008000000040
 GLOBL laneBits<>(SB), RODATA|NOPTR, $32
 
+DATA lanePlaces<>+0(SB)/8, $0x0000000100000000
+DATA lanePlaces<>+8(SB)/8, $0x0000000300000002
+DATA lanePlaces<>+16(SB)/8, $0x0000000500000004
+DATA lanePlaces<>+24(SB)/8, $0x0000000700000006
+GLOBL lanePlaces<>(SB), RODATA|NOPTR, $32
+
 // FOLD leaves the extreme of Y in its first lane.
 #define FOLD(OP, Y, X) \
 	VEXTRACTI128 $1, Y, X2; OP X2, X, X \
@@ -18,6 +24,15 @@ GLOBL laneBits<>(SB), RODATA|NOPTR, $32
 	MOVWLZX (at+32)(SP), BX \
 	MOVQ    (DI)(AX*8), AX  \
 	MOVL    (at+64)(SP), R9 \
+	ORL     R9, (AX)(BX*4)
+
+// RUN sets the low bits of R9 in the word that holds the byte in R12.
+#define RUN \
+	MOVL    R12, AX        \
+	SHRL    $16, AX        \
+	MOVWLZX R12, BX        \
+	SHRL    $5, BX         \
+	MOVQ    (DI)(AX*8), AX \
 	ORL     R9, (AX)(BX*4)
 
 // MARKS sets the bits in Y1 of the 32-bit words that hold the bytes in Y0.
@@ -76,7 +91,12 @@ TEXT ·markAVX2(SB), NOSPLIT, $96-48
 	VPSUBD       Y8, Y9, Y10  // 32
 	VPSLLVD      Y7, Y8, Y11
 	VPXOR        Y8, Y11, Y11 // as many ones as the size
+	VPMULLD      lanePlaces<>(SB), Y7, Y12
 	VPADDD       Y8, Y7, Y7
+	MOVL         marking_size(AX), R10
+	SHLL         $3, R10      // the bytes of eight lanes that follow each other
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R11
 
 loop:
 	CMPB         (DX), $0
@@ -86,6 +106,24 @@ loop:
 	VPCMPEQD     Y4, Y2, Y2
 	VPBLENDVB    Y2, (SI), Y6, Y0
 	VPADDD       Y5, Y0, Y0
+	VPBROADCASTD X0, Y2
+	VPADDD       Y12, Y2, Y2
+	VPXOR        Y0, Y2, Y2
+	VPTEST       Y2, Y2
+	JNE          apart
+	CMPL         R10, $32
+	JA           apart
+	VMOVD        X0, R12
+	MOVL         R12, AX
+	ANDL         $31, AX
+	SHLXQ        AX, R11, R9
+	RUN
+	SHRQ         $32, R9
+	LEAL         -1(R12)(R10*1), R12
+	RUN
+	JMP          next
+
+apart:
 	VPAND        Y9, Y0, Y3
 	VPSLLVD      Y3, Y11, Y1
 	MARKS

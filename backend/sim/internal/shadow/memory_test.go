@@ -37,7 +37,8 @@ func (s *streams) run(p pending, kind Kind, bytes []int) (got, want []int) {
 	s.count++
 	a, set, rivals := Access[int]{s.count, kind, *c}, new(Set), map[int]bool{}
 	if s.postpones && kind == Read {
-		set.Postpone(600)
+		room := 600
+		set.Postpone(&room)
 	}
 	for i, at := range bytes {
 		if l := (Lanes{make([]uint32, 32), []uint32{1}, 1}); i > 0 || !set.PostponeScatter(at, &l) {

@@ -13,7 +13,8 @@ func TestScatterAddsExactlyTheLanesBytes(t *testing.T) {
 	for round := range 100 {
 		var got, want, byRuns Set
 		base, reach := r.IntN(3*pageSize), []uint32{64, 3000, 3 * pageSize, 40 * pageSize}[round%4]
-		got.Postpone(r.IntN(2) * r.IntN(9000))
+		room := r.IntN(2) * r.IntN(9000)
+		got.Postpone(&room)
 		for range 30 {
 			l := Lanes{Offsets: make([]uint32, 64), Active: []uint32{r.Uint32() | -r.Uint32N(2), -r.Uint32N(2)}, Size: []int{1, 2, 3, 4, 8, 16, 36, 64}[r.IntN(8)]}
 			step, run := []uint32{0, 1, 3, 8, uint32(l.Size), uint32(l.Size), 100}[r.IntN(7)], []int{1, 8, 20, 64}[r.IntN(4)]

@@ -37,7 +37,7 @@ type Set struct {
 	listed directory
 
 	journal *journal
-	room    int // the bytes that it may still take
+	room    *int // the bytes that it may still take
 }
 
 // Empty reports whether nothing was ever added.
@@ -101,7 +101,7 @@ func (s *Set) Add(lo, hi int) {
 			p.lo, p.hi, p.mask = lo, end, nil
 		case p.mask == nil && lo <= p.hi && end >= p.lo:
 			p.lo, p.hi = min(p.lo, lo), max(p.hi, end)
-		case s.room > 0 && s.postponeRows(rows{lo, hi - lo, 0, 1}):
+		case s.room != nil && s.postponeRows(rows{lo, hi - lo, 0, 1}):
 			return
 		default:
 			p.needMask()
@@ -118,7 +118,7 @@ func (s *Set) AddRows(lo, width, pitch, count int) {
 	if width >= pitch {
 		width, count = width+(count-1)*pitch, 1
 	}
-	if count > 1 && s.room > 0 && s.postponeRows(rows{lo, width, pitch, count}) {
+	if count > 1 && s.room != nil && s.postponeRows(rows{lo, width, pitch, count}) {
 		return
 	}
 	for each := 64 / max(pitch, 1); each > 1 && count >= 2*each; lo, count = lo+pitch, count-1 { // several rows fit in a word

@@ -56,6 +56,7 @@ func (l *launch) End() {
 		}
 		l.to(all)
 	}
+	l.global.Recycle()
 }
 
 func globalFinding(r global.Race) Finding {

@@ -49,6 +49,7 @@ type checker struct {
 type origin struct {
 	causality.Site
 	raced, suspected bool
+	repeats          bool // it has followed a precedent
 	// For how many lanes and clusters its values have been traced, and the last such cluster.
 	lanes, clusters, tracedIn int
 }

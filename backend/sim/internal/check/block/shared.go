@@ -94,7 +94,10 @@ func (k *checker) accessShared(a *effect.Access) (traces []effect.Trace) {
 	if !postponed || !known || len(k.disputes.at) > 0 || k.cluster.AsyncProxy {
 		traces = k.accessLanes(a, o, known, postponed)
 	}
-	if l.path = same; same == nil && !k.contended {
+	const trialClusters = 2 // addresses that have not come again by then depend on data
+	if l.path = same; same != nil {
+		k.origins[o.first.origin()].repeats = true
+	} else if !k.contended && (o.Valid || k.begun <= trialClusters || k.origins[o.first.origin()].repeats) {
 		l.path = l.extend(before, o, a)
 	}
 	return traces

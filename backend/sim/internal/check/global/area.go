@@ -46,6 +46,7 @@ type log struct {
 	area    *area
 	owner   *Checker
 	entries []entry
+	paid    int      // the bytes that it has taken of its area's room
 	words   []uint32 // each entry's lanes, and then their offsets unless it is affine
 
 	// older finds, by their lead, those of one block's entries up to indexed that are no longer recent.
@@ -163,9 +164,11 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 			return true
 		}
 	}
-	before := cap(g.entries)*entryBytes + cap(g.words)*4
-	g.keep(next, a)
-	grown := cap(g.entries)*entryBytes + cap(g.words)*4 - before
+	var grown int
+	if g.keep(next, a); len(g.entries)*entryBytes+len(g.words)*4 > g.paid {
+		grown = max(g.paid/4, len(g.entries)*entryBytes+len(g.words)*4-g.paid)
+		g.paid += grown
+	}
 	if grown > 0 && 2*a.Lanes.Count() < len(a.Lanes)*effect.WarpSize {
 		grown *= sparseCost
 	}
@@ -184,7 +187,7 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 	return true
 }
 
-func (g *log) forget() { g.entries, g.words, g.older, g.indexed = nil, nil, nil, 0 }
+func (g *log) forget() { g.entries, g.words, g.older, g.indexed, g.paid = nil, nil, nil, 0, 0 }
 
 // mostOutgrown bounds the bytes that get a history, at four times their size, only because their logs grew too long.
 var mostOutgrown int64 = 256 << 20

@@ -111,7 +111,8 @@ func (c *Checker) useOf(a *effect.Access) *use {
 	}
 	if u.log = c.logs[spanOf(a)]; u.log == nil {
 		r := c.launch.areaOf(a)
-		u.log = &log{area: r, owner: c}
+		u.log = spareLogs.Get().(*log)
+		u.log.area, u.log.owner = r, c
 		c.logs[r.span] = u.log
 		r.mu.Lock()
 		defer r.mu.Unlock()

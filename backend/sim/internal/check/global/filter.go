@@ -45,7 +45,7 @@ func (f *filter) setWord(p plane, index uint32, want uint64) (found planeSet) {
 	slot := &f.pages[index/wordsPerPage]
 	page := slot.Load()
 	if page == nil {
-		slot.CompareAndSwap(nil, new(filterPage))
+		slot.CompareAndSwap(nil, spareFilters.Get().(*filterPage))
 		page = slot.Load()
 	}
 	word := &page[index%wordsPerPage]

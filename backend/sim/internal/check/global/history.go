@@ -89,7 +89,7 @@ func (h *history) page(offset uint32, shift int) *page {
 	}
 	slot := &(*folder)[offset/pageBytes%pagesPerFolder]
 	if *slot == nil {
-		*slot = &page{shift: shift, pairs: make([][2]mark, pageBytes>>shift)}
+		*slot = &page{shift: shift, pairs: newPairs(shift)}
 	} else if p := *slot; p.shift > shift {
 		p.pairs, p.third, p.shift = spread(p.pairs, p.shift-shift), spread(p.third, p.shift-shift), shift
 	}

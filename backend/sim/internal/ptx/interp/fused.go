@@ -219,7 +219,9 @@ func (b *block) learn(bb *basicBlock, at int, t *fuse.Trace, hints *fuse.Hint[*r
 			lo, hi := uint64(math.MaxUint64), uint64(0)
 			for lane := range b.active.All() {
 				addr := b.lane(&b.regs[o.Src[0]], lane)
-				lo, hi = min(lo, addr+uint64(g.Lo)), max(hi, addr+uint64(g.Hi))
+				if lo, hi = min(lo, addr+uint64(g.Lo)), max(hi, addr+uint64(g.Hi)); hints.Groups[group].Size == 0 {
+					break // it has yet to be tried, so any lane will do
+				}
 			}
 			hints.Learn(group, g, lo, hi, func(addr uint64) (*region, fuse.Window) {
 				r := b.worker.spans.Near(addr, false, o.Line)
