@@ -75,10 +75,7 @@ var wordBytes = func() (is [256]bool) {
 
 // next moves to the following token.
 func (l *lexer) next() {
-	for l.off < len(l.src) && l.src[l.off] == ' ' {
-		l.off++
-	}
-	if c := l.at(l.off); c < ' ' || c == '/' || c == '#' {
+	if c := l.at(l.off); c <= ' ' || c == '/' || c == '#' {
 		l.skipBlanks()
 	}
 	pos, start := l.pos(), l.off
@@ -88,6 +85,8 @@ func (l *lexer) next() {
 	}
 	kind := tokPunct
 	switch c := l.src[start]; {
+	case c == ',', c == ';':
+		l.off++
 	case isDigit(c), c == '.' && isDigit(l.at(start+1)):
 		kind = tokNumber
 		l.scanNumber()
@@ -152,7 +151,7 @@ func (l *lexer) scanString() {
 
 func (l *lexer) scanPunct() {
 	switch c := l.src[l.off]; c {
-	case ',', ';', '[', ']', '{', '}', '(', ')', '+', '-', '*', '/', '%', '~', '^', '?', ':', '@':
+	case '[', ']', '{', '}', '(', ')', '+', '-', '*', '/', '%', '~', '^', '?', ':', '@':
 		l.off++
 	case '<', '>', '=', '!', '&', '|':
 		switch l.src[l.off:min(l.off+2, len(l.src))] {
@@ -166,13 +165,16 @@ func (l *lexer) scanPunct() {
 }
 
 func (l *lexer) skipBlanks() {
-	for l.off < len(l.src) {
-		switch c := l.src[l.off]; {
-		case c == ' ', c == '\t', c == '\r', c == '\f', c == '\v':
-			l.off++
-		case c == '\n':
-			l.off++
-			l.line, l.lineStart = l.line+1, l.off
+	for {
+		i, c := l.off, byte(0)
+		for src := l.src; i < len(src); i++ {
+			if c = src[i]; c == '\n' {
+				l.line, l.lineStart = l.line+1, i+1
+			} else if c != ' ' && c-'\t' > '\r'-'\t' {
+				break
+			}
+		}
+		switch l.off = i; {
 		case c == '/' && l.at(l.off+1) == '/', c == '#' && l.isLineMarker():
 			l.skipLine()
 		case c == '/' && l.at(l.off+1) == '*':

@@ -26,7 +26,7 @@ func (p *parser) operandList(closer string) []Operand {
 		} else {
 			p.pending = append(p.pending, p.numberOf(p.tok))
 		}
-		if more = next == ',' && p.err == nil; more {
+		if more = p.plainRegisters(); more {
 			p.off++
 		}
 		p.next()
@@ -37,6 +37,23 @@ func (p *parser) operandList(closer string) []Operand {
 	copy(out, p.pending[start:])
 	p.pending = p.pending[:start]
 	return out
+}
+
+// plainRegisters reads each ", %r1" that follows and is a whole operand, with no token made for it.
+// It reports whether a comma comes after them.
+func (p *parser) plainRegisters() bool {
+	for src := p.src; p.off+3 < len(src) && src[p.off:p.off+3] == ", %"; {
+		start, end := p.off+2, p.off+3
+		for end < len(src) && isWord(src[end]) {
+			end++
+		}
+		if end == start+1 || end == len(src) || src[end] != ',' && src[end] != ';' {
+			break
+		}
+		p.pending = append(p.pending, Operand{Pos: Pos{p.line, int32(start-p.lineStart) + 1}, Name: src[start:end]})
+		p.off = end
+	}
+	return p.at(p.off) == ','
 }
 
 func (p *parser) operand() Operand {
