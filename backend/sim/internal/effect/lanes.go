@@ -17,41 +17,40 @@ func (c *Cluster) WarpOffsets(a *Access, i int, room *[WarpSize]uint32) *[WarpSi
 }
 
 // Piece is up to 16 bytes, followed by zeros.
-type Piece [16]byte
+type Piece struct{ lo, hi uint64 }
 
-// Stored returns n bytes of what a lane of the block is about to store, from skip on. It needs Data.
-func (a *Access) Stored(lane, skip, n int) (p Piece) {
-	data := a.Data
-	for i := range n {
-		for skip >= data[0].Size {
-			data, skip = data[1:], skip-data[0].Size
-		}
-		p[i], skip = data[0].Bytes[(lane-a.Warp*WarpSize)*data[0].Stride+skip], skip+1
+//go:norace
+func pieceOf(bytes []byte) (p Piece) {
+	if len(bytes) == 4 {
+		return Piece{lo: uint64(bytes[0]) | uint64(bytes[1])<<8 | uint64(bytes[2])<<16 | uint64(bytes[3])<<24}
+	}
+	for i := len(bytes) - 1; i >= 0; i-- {
+		p = Piece{p.lo<<8 | uint64(bytes[i]), p.hi<<8 | p.lo>>56}
 	}
 	return p
+}
+
+// Stored returns n bytes of what a lane of the block is about to store, from skip on. It needs Data.
+func (a *Access) Stored(lane, skip, n int) Piece {
+	lane -= a.Warp * WarpSize
+	if c := &a.Data[0]; skip+n <= c.Size {
+		return pieceOf(c.Bytes[lane*c.Stride+skip:][:n])
+	}
+	all := make([]byte, 0, 16)
+	for _, c := range a.Data {
+		all = append(all, c.Bytes[lane*c.Stride:][:c.Size]...)
+	}
+	return pieceOf(all[skip:][:n])
 }
 
 // Peek returns n bytes at an offset. A kernel with a race may be writing them.
-//
-//go:norace
-func (m Memory) Peek(offset, n int) (p Piece) {
-	for i := range n {
-		p[i] = m.Bytes[offset+i]
-	}
-	return p
-}
+func (m *Memory) Peek(offset, n int) Piece { return pieceOf(m.Bytes[offset:][:n]) }
 
 // Rewrites reports whether the ith lane of a store to global memory has the bytes that are at its offset already. It needs Data.
-//
-//go:norace
 func (a *Access) Rewrites(i, offset int) bool {
 	for n := range a.Data {
 		c := &a.Data[n]
-		if now, next := a.Global.Bytes[offset:], c.Bytes[i*c.Stride:]; c.Size == 4 {
-			if [4]byte(now) != [4]byte(next) {
-				return false
-			}
-		} else if string(now[:c.Size]) != string(next[:c.Size]) {
+		if a.Global.Peek(offset, c.Size) != pieceOf(c.Bytes[i*c.Stride:][:c.Size]) {
 			return false
 		}
 		offset += c.Size

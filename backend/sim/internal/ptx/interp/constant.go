@@ -18,6 +18,8 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	case c.Param.Size != 0:
 		s.Base = element(c.Param).Peek(b.run.params.At(c.Bits))
 	case x.Kind == 0:
+	case x.Kind == ir.BlockID:
+		s.Base = layout.BlockID(b.id, x.N)
 	case x.Kind == ir.ThreadID, x.Kind == ir.WarpID, x.Kind == ir.LaneID, x.Kind == ir.LaneMask:
 		var ok bool
 		if s, ok = layout.Index(x, b.id); ok {
@@ -31,7 +33,7 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 	default:
 		r, c := b.run, b.cluster
 		s.Base = uint64(r.launch.Special(x, &launch.Place{
-			ID: layout.BlockID(b.id), ClusterID: c.id, Clusters: r.clusters, ClusterSize: r.clusterSize, Cluster: c.index, Rank: b.rank, SharedBytes: r.sharedBytes,
+			ClusterID: c.id, Clusters: r.clusters, ClusterSize: r.clusterSize, Cluster: c.index, Rank: b.rank, SharedBytes: r.sharedBytes,
 		}))
 	}
 	s.Base &= ir.WidthMask(c.Width)

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/watch"
 )
 
@@ -73,8 +74,16 @@ func branch(b *block, o *op) error {
 	}
 	taken := b.split(b.group, p.lanes)
 	taken.pc, b.group.pc = succs[0], succs[1]
-	b.join(taken)
-	b.join(b.group)
+	first, second := taken, b.group
+	if second.op().Inst == ir.Exit {
+		first, second = second, first
+	}
+	// The sooner that threads are gone, the sooner the others have the registers to themselves.
+	if b.join(second); first.op().Inst == ir.Exit && first.pc != second.pc && !b.parked && !b.plain {
+		b.activate(first)
+		return nil
+	}
+	b.join(first)
 	b.schedule()
 	return nil
 }

@@ -160,9 +160,9 @@ func (b *block) dispatch(ops []op) error {
 		case viaRepeat:
 			return repeat(b, o)
 		case viaShuffle:
-			if len(b.groups) == 1 && b.count == (b.hi-b.lo)*warpSize && !b.diverged && b.taints == nil {
+			if b.count == (b.hi-b.lo)*warpSize && b.taints == nil {
 				o.executor.(*warpOp).shuffleAll(b, o)
-				b.group.pc = b.at.Succs[0]
+				b.jump(b.at.Succs[0])
 				return nil
 			}
 		case viaMove:

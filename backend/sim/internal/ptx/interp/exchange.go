@@ -116,14 +116,14 @@ func (mode shuffle) finish(b *block, o *op, shown *value) error {
 	return nil
 }
 
-// shuffleAll serves whole warps that are all the threads there are.
+// shuffleAll serves whole warps.
 func (x *warpOp) shuffleAll(b *block, o *op) {
 	x.report(b, o, b.active)
 	if shown := &b.regs[o.Src[1]]; shown.uniform() {
-		b.regs[o.Dst[0]].set(shown.Value)
+		b.setAffine(o.Dst[0], shown.Value)
 	} else {
-		in := b.input(shown)
-		b.loops.Permute(b.start(b.target(o.Dst[0])), in, unsafe.Pointer(&x.wiring.From), nil, b.hi-b.lo)
-		b.regs[o.Dst[0]].varying = true
+		in, out := b.input(shown), b.target(o.Dst[0])
+		b.loops.Permute(b.start(out), in, unsafe.Pointer(&x.wiring.From), nil, b.hi-b.lo)
+		b.settle(o.Dst[0], out)
 	}
 }

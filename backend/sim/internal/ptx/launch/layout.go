@@ -144,13 +144,10 @@ func (t *Layout) Index(x ir.Special, id cu.Dim3) (v affine.Value, ok bool) {
 	return v, x.N < 2 || t.Tile.Z == 1
 }
 
-// BlockID returns what ctaid is in a tile.
-func (t *Layout) BlockID(id cu.Dim3) cu.Dim3 {
-	at := axes(id)
-	for a := range at {
-		if t.free[a] {
-			at[a] = 0
-		}
+// BlockID returns what ctaid is along an axis, in a tile.
+func (t *Layout) BlockID(id cu.Dim3, axis int16) uint64 {
+	if t.free[axis] {
+		return 0
 	}
-	return dim(at)
+	return uint64(axes(id)[axis])
 }

@@ -10,20 +10,18 @@ import (
 
 // Place is where a block is in its launch.
 type Place struct {
-	ID, ClusterID         cu.Dim3
+	ClusterID             cu.Dim3
 	Clusters, ClusterSize cu.Dim3
 	Cluster, Rank         int // its cluster's index in the grid, and its own in that
 	SharedBytes           int
 }
 
-// Special returns a special register that all a block's threads share.
+// Special returns a special register that all a block's threads share, other than the [Layout]'s.
 func (l *Launch) Special(x ir.Special, p *Place) int {
 	axis := func(d cu.Dim3) int { return [...]int{d.X, d.Y, d.Z}[x.N] }
 	switch x.Kind {
 	case ir.BlockSize:
 		return axis(l.Block)
-	case ir.BlockID:
-		return axis(p.ID)
 	case ir.GridSize:
 		return axis(l.Grid)
 	case ir.ClusterID:
