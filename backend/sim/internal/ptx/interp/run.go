@@ -1,7 +1,9 @@
 package interp
 
 import (
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/ir"
@@ -75,16 +77,33 @@ func (r *Run) work(n int, budget int64) {
 	for len(r.workers) < n {
 		r.workers = append(r.workers, r.newWorker())
 	}
-	var wg sync.WaitGroup
-	for _, w := range r.workers[1:n] {
-		wg.Go(w.work)
+	if n > 1 {
+		workTogether(r.workers[:n])
+	} else {
+		r.workers[0].work()
 	}
-	r.workers[0].work()
-	wg.Wait()
 	for _, w := range r.workers[:n] {
 		r.steps, r.instructions = r.steps+w.steps, r.instructions+w.instructions
 		r.clock, r.timed, r.worked = max(r.clock, w.timeAt(w.steps), w.latest), r.timed || w.timed, r.worked || w.worked
 	}
+}
+
+func workTogether(workers []*worker) {
+	// The others end at much the same time, and to sleep until then would take longer than to wait.
+	const patience = 1 << 10
+	var wg sync.WaitGroup
+	var done atomic.Int32
+	for _, w := range workers[1:] {
+		wg.Go(func() {
+			w.work()
+			done.Add(1)
+		})
+	}
+	workers[0].work()
+	for i := 0; i < patience && int(done.Load()) < len(workers)-1; i++ {
+		runtime.Gosched()
+	}
+	wg.Wait()
 }
 
 // Workers and blocks are most of what a small launch would allocate. Those in the pools are zero.
@@ -209,12 +228,18 @@ func (r *Run) take(previous *cluster, last outcome) *cluster {
 
 // start makes the next clusters of the grid resident, as one that takes them in turn.
 func (r *Run) start() *cluster {
-	// Short blocks are taken many at a time, to spare the lock. That is only for
-	// grids too large to be resident, whose blocks cannot wait for later ones.
-	const most, sharesPerWorker = 64, 8
-	n := 1
-	if r.total > r.capacity && !r.polls && r.shuffler == nil {
-		n = max(min((r.total-r.next)/(r.launch.Workers*sharesPerWorker), most), 1)
+	// Blocks are taken many at a time, which spares the lock and keeps each worker to memory of its own. That is only
+	// for those that cannot wait for later ones: they have no way to, or their grid is too large to be resident.
+	const most, sharesPerWorker = 64, 3
+	n := max((r.total-r.next)/(r.launch.Workers*sharesPerWorker), 1)
+	switch {
+	case r.polls || r.shuffler != nil:
+		n = 1
+	case !r.plan.Signals && !r.plan.ReadsAtomics && !r.launch.Cooperative:
+	case r.total > r.capacity:
+		n = min(n, most)
+	default:
+		n = 1
 	}
 	var c *cluster
 	if last := len(r.spare) - 1; last >= 0 {

@@ -38,6 +38,8 @@ func newPlan(k *Kernel) Plan {
 				p.Signals = p.Signals || x.Coherent && x.Space != syntax.Shared
 			case Simple:
 				p.Signals = p.Signals || x >= FenceBlock && x <= FenceSystem
+			case *Atomic:
+				p.ReadsAtomics = p.ReadsAtomics || len(o.Dst) > 0 && x.Space != syntax.Shared
 			case *Surface:
 				p.Signals = true
 			}

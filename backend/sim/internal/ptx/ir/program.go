@@ -125,6 +125,8 @@ type Plan struct {
 
 	// PollsAtomically says that it uses the result of an atomic that does more than count among the device's threads.
 	PollsAtomically bool
+	// ReadsAtomics says that it uses the result of one outside shared memory.
+	ReadsAtomics bool
 	// Signals says that it has fences, or ways to order accesses outside shared memory other than atomics.
 	Signals bool
 	// Managed is the addresses in managed variables that it names.
