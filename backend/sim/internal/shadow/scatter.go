@@ -14,6 +14,7 @@ type directory struct {
 	first int // the index of the first page
 	masks []*pageWords
 	ready [2]int // pages that are known to have an entry
+	whole [2]int // bytes that the set has been found to have
 	lanes int    // how many the set has been given
 }
 
@@ -43,6 +44,9 @@ func (s *Set) Scatter(base int, l *Lanes) (lo, hi int) {
 	if least > most {
 		return 0, 0
 	}
+	if s.listed == nil {
+		s.listed = new(directory)
+	}
 	switch lo, hi = base+int(least), base+int(most)+l.Size; {
 	case s.saturated(lo, hi):
 	case int(most-least) < l.Size:
@@ -62,7 +66,7 @@ func (s *Set) Scatter(base int, l *Lanes) (lo, hi int) {
 // list gives the pages from first up to end a place in the directory, and reports whether the lanes so far are worth that.
 func (s *Set) list(first, end, lanes int) bool {
 	const leastLanes, lanesPerMask, mostPages = 1 << 9, 8, 1 << (32 - pageShift)
-	d := &s.listed
+	d := s.listed
 	if d.lanes += lanes; first >= d.ready[0] && end <= d.ready[1] {
 		return true
 	}
@@ -95,7 +99,7 @@ func (s *Set) list(first, end, lanes int) bool {
 // saturated reports whether the set is known to have all of a range, as it soon does of a small table. It may take some calls to find out.
 func (s *Set) saturated(lo, hi int) bool {
 	const pace = 8 << 10
-	known := &s.whole
+	known := &s.listed.whole
 	switch {
 	case lo >= known[0] && hi <= known[1]:
 		return true

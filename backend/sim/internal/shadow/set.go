@@ -32,9 +32,8 @@ func (p *page) needMask() {
 // one that nobody changes.
 type Set struct {
 	pages  map[int]*page
-	recent []*page // a cache, whose length is a power of two that keeps up with pages
-	whole  [2]int  // a range that Scatter has found it to have
-	listed directory
+	recent []*page    // a cache, whose length is a power of two that keeps up with pages
+	listed *directory // nil until it is given lanes
 
 	journal *journal
 	room    *int // the bytes that it may still take
@@ -158,7 +157,7 @@ func RowsCost(pitch, count int) int {
 // Remove takes out [lo, hi).
 func (s *Set) Remove(lo, hi int) {
 	s.catchUp()
-	s.whole, s.listed = [2]int{}, directory{}
+	s.listed = nil
 	for ; lo < hi; lo = pageEnd(lo, hi) {
 		switch p, end := s.find(lo>>pageShift), pageEnd(lo, hi); {
 		case p == nil || lo >= p.hi || end <= p.lo:

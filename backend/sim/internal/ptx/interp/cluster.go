@@ -163,16 +163,19 @@ func (b *block) deadlock() *watch.Fault {
 func newBlock(c *cluster, rank int) *block {
 	r := c.run
 	b := spareBlocks.Get().(*block)
-	*b = block{
-		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: len(r.layout.Everyone),
-		xs: r.layout.Xs, ys: r.layout.Ys, extent: r.layout.Extent(), planes: r.layout.Shape.Z > 1,
-		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank, offsets: make([]uint32, len(r.layout.Xs)),
+	if b.warps != len(r.layout.Everyone) {
+		*b = block{warps: len(r.layout.Everyone), offsets: make([]uint32, len(r.layout.Xs))}
 	}
-	b.fuses = !r.launch.Portable && !r.launch.Metered && r.launch.Floats == nil && !r.launch.Phased()
 	for c := range ir.ClassCount {
-		b.temp[c] = value{class: c, varying: true}
+		b.temp[c] = value{class: c, varying: true, lanes: b.temp[c].lanes}
 		b.storage(&b.temp[c])
 	}
+	*b = block{
+		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: b.warps, temp: b.temp, offsets: b.offsets,
+		xs: r.layout.Xs, ys: r.layout.Ys, extent: r.layout.Extent(), planes: r.layout.Shape.Z > 1,
+		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank,
+	}
+	b.fuses = !r.launch.Portable && !r.launch.Metered && r.launch.Floats == nil && !r.launch.Phased()
 	masks := b.newMasks(7)
 	for i, m := range []*mask{&b.alive, &b.inCluster, &b.party, &b.pending, &b.hits, &b.guard, &b.unchanged} {
 		*m = masks[i*b.warps : (i+1)*b.warps]

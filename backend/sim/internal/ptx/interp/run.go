@@ -106,7 +106,7 @@ func workTogether(workers []*worker) {
 	wg.Wait()
 }
 
-// Workers and blocks are most of what a small launch would allocate. Those in the pools are zero.
+// Workers and blocks are most of what a small launch would allocate. Those in the pools are zero, but for scratch space.
 var (
 	spareWorkers = sync.Pool{New: func() any { return new(worker) }}
 	spareBlocks  = sync.Pool{New: func() any { return new(block) }}
@@ -120,7 +120,7 @@ func (r *Run) recycle() {
 	}
 	for _, c := range r.spare {
 		for _, b := range c.blocks {
-			*b = block{}
+			*b = block{temp: b.temp, offsets: b.offsets, warps: b.warps}
 			spareBlocks.Put(b)
 		}
 	}

@@ -60,6 +60,7 @@ func TestTilesChangeNoResult(t *testing.T) {
 		{"and.b32 v, %tid.x, 127;", false},
 		{"add.u32 a, %tid.x, -5; cvt.u64.u32 d, a; mad.wide.u32 e, %ctaid.x, %ntid.x, d; shr.u64 f, e, 32; cvt.u32.u64 v, f;", false},
 		{"mov.u32 a, %tid.x; setp.eq.u32 p, x, 70; @p mov.u32 a, 1; mad.lo.u32 v, %ctaid.x, %ntid.x, a;", false},
+		{"mov.u32 n, 0; L: mov.u32 v, a; mov.u32 a, b; add.u32 b, %tid.x, 1; add.u32 n, n, 1; setp.lt.u32 p, n, 3; @p bra L;", false},
 		{"setp.gt.u32 p, x, 100; bar.red.popc.u32 v, 0, p;", false},
 	}
 	rng := rand.New(rand.NewPCG(1, 2))

@@ -16,15 +16,7 @@ var wideSums = func() map[string]*Arith {
 }()
 
 // joinAddresses makes one op of a mul.wide and the add that follows it and alone reads it, as most addresses are computed.
-func (fn *Function) joinAddresses() {
-	reads := make([]int32, len(fn.Classes))
-	fn.eachOp(func(o *Op) {
-		for _, r := range o.Src {
-			if r >= 0 {
-				reads[r]++
-			}
-		}
-	})
+func (fn *Function) joinAddresses(reads []int32) {
 	for b := range fn.Blocks {
 		ops, joined := fn.Blocks[b].Ops, false
 		for i := 1; i < len(ops); i++ {

@@ -40,30 +40,29 @@ type axesFinder struct {
 	*Axes
 	fn          *Function
 	coordinates []coordinate
+	read        []bool // so far; a read may be laid out before its write
 }
 
 // noteAxes works on virtual registers.
-func (fn *Function) noteAxes() {
-	f := axesFinder{&fn.Axes, fn, make([]coordinate, len(fn.Classes))}
-	defs, alone := make([]int32, len(fn.Classes)), fn.kernel && len(fn.shared) == 0 && !fn.reservedShared
-	fn.eachOp(func(o *Op) {
-		for _, r := range o.Dst {
-			defs[r]++
-		}
-		alone = f.isSolitary(o) && alone
-	})
+func (fn *Function) noteAxes(defs []int32) {
+	f := axesFinder{&fn.Axes, fn, make([]coordinate, len(fn.Classes)), make([]bool, len(fn.Classes))}
+	alone := len(fn.shared) == 0 && !fn.reservedShared
 	f.Free = [3]bool{alone, alone, alone}
-	for pass := 0; pass < 2 && f.Free != [3]bool{}; pass++ { // a read may be laid out before its write
-		fn.eachOp(func(o *Op) {
-			switch t := f.follow(o); {
-			case t.parts == 0:
-			case defs[o.Dst[0]] == 1:
-				f.coordinates[o.Dst[0]] = t
-			default:
-				f.pin(t)
-			}
-		})
-	}
+	fn.eachOp(func(o *Op) {
+		if !f.isSolitary(o) {
+			f.Free = [3]bool{}
+		}
+		if f.Free == [3]bool{} {
+			return
+		}
+		switch t := f.follow(o); {
+		case t.parts == 0:
+		case defs[o.Dst[0]] == 1 && !f.read[o.Dst[0]]:
+			f.coordinates[o.Dst[0]] = t
+		default:
+			f.pin(t)
+		}
+	})
 }
 
 // isSolitary reports whether an op does the same in any block. An atomic that gives a result may pass on order, which depends on the block.
@@ -71,6 +70,7 @@ func (f *axesFinder) isSolitary(o *Op) bool {
 	ok := true
 	for _, r := range o.Src {
 		if r >= 0 {
+			f.read[r] = true
 			continue
 		}
 		kind := f.fn.Constants[^r].Special.Kind

@@ -20,17 +20,18 @@ func (fn *Function) compile(plain bool) *UnsupportedError {
 			fn.straighten()
 		}
 		fn.layOut()
-		fn.propagateConstants()
+		defs := fn.definitions()
+		fn.propagateConstants(defs)
 		if !plain {
 			fn.propagateCopies()
 		}
-		fn.prune()
+		reads := fn.prune()
 		fn.noteOverwrites()
 		fn.noteFates()
 		if fn.notePointers(); fn.kernel && !plain {
-			fn.noteAxes()
-			fn.hoist()
-			fn.joinAddresses()
+			fn.noteAxes(defs)
+			fn.hoist(defs)
+			fn.joinAddresses(reads)
 		}
 		if err := fn.allocate(); err != nil {
 			fn.unsupported = &UnsupportedError{Instruction: "function " + fn.Name, Line: int(fn.Blocks[0].Ops[0].Line), Detail: err.Error()}

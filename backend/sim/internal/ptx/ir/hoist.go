@@ -4,25 +4,12 @@ import "slices"
 
 // hoist takes out the integer arithmetic that every block of a launch would repeat, such as that on tid and the
 // parameters. Each result becomes a constant, which is computed when it is first needed. It works on virtual registers.
-func (fn *Function) hoist() {
-	defs := make([]int32, len(fn.Classes))
+func (fn *Function) hoist(defs []int32) {
+	known := make(knownValues, len(fn.Classes))
 	fn.eachOp(func(o *Op) {
-		for _, r := range o.Dst {
-			defs[r]++
-		}
-	})
-	known := make([]Reg, len(fn.Classes)) // negative where known
-	substitute := func(o *Op) {
-		for i, r := range o.Src {
-			if r >= 0 && known[r] < 0 {
-				o.Src[i] = known[r]
-			}
-		}
-	}
-	fn.eachOp(func(o *Op) {
-		substitute(o)
+		known.substitute(o)
 		x, computes := o.Inst.(*Arith)
-		if !computes || x.Selects || x.Dst.Float() || x.Src[0].Float() || len(o.Dst) != 1 || defs[o.Dst[0]] != 1 || slices.ContainsFunc(o.Src, fn.varies) {
+		if !computes || slices.ContainsFunc(o.Src, fn.varies) || len(o.Dst) != 1 || defs[o.Dst[0]] != 1 || x.Selects || x.Dst.Float() || x.Src[0].Float() {
 			return
 		}
 		r := o.Dst[0]
@@ -37,7 +24,7 @@ func (fn *Function) hoist() {
 	for i := range fn.Blocks {
 		fn.Blocks[i].Ops = slices.DeleteFunc(fn.Blocks[i].Ops, func(o Op) bool { return o.Inst == nil })
 	}
-	fn.eachOp(substitute) // a read that is laid out before the write sees it on a later turn of a loop
+	fn.eachOp(known.substitute) // a read that is laid out before the write sees it on a later turn of a loop
 }
 
 // varies reports whether an operand may differ from one block to the next.

@@ -50,29 +50,37 @@ func (o *Op) peels() bool {
 	return (barrier || o.Inst == TableBranch) && slices.ContainsFunc(o.Src, func(r Reg) bool { return r >= 0 })
 }
 
-// propagateConstants removes the moves that give a register its only value, where that is a constant.
-func (fn *Function) propagateConstants() {
+// definitions returns how many ops write each register.
+func (fn *Function) definitions() []int32 {
 	defs := make([]int32, len(fn.Classes))
 	fn.eachOp(func(o *Op) {
 		for _, r := range o.Dst {
 			defs[r]++
 		}
 	})
-	known := make([]Reg, len(fn.Classes)) // negative where known
-	substitute := func(o *Op) {
-		for i, r := range o.Src {
-			if r >= 0 && known[r] < 0 {
-				o.Src[i] = known[r]
-			}
+	return defs
+}
+
+// knownValues gives, for each register that always holds a constant, that operand, and else 0.
+type knownValues []Reg
+
+func (known knownValues) substitute(o *Op) {
+	for i, r := range o.Src {
+		if r >= 0 && known[r] < 0 {
+			o.Src[i] = known[r]
 		}
 	}
+}
+
+// propagateConstants removes the moves that give a register its only value, where that is a constant.
+func (fn *Function) propagateConstants(defs []int32) {
+	known := make(knownValues, len(fn.Classes))
 	fn.eachOp(func(o *Op) {
-		substitute(o)
-		if o.Inst == Move && o.Src[0] < 0 && defs[o.Dst[0]] == 1 {
+		if known.substitute(o); o.Inst == Move && o.Src[0] < 0 && defs[o.Dst[0]] == 1 {
 			known[o.Dst[0]] = o.Src[0]
 		}
 	})
-	fn.eachOp(substitute) // a read that is laid out before the write sees it on a later turn of a loop
+	fn.eachOp(known.substitute) // a read that is laid out before the write sees it on a later turn of a loop
 }
 
 // propagateCopies reads a moved value at its source, within a basic block.
@@ -106,9 +114,9 @@ func (fn *Function) propagateCopies() {
 	}
 }
 
-// prune drops the results that nothing reads, and the ops that do nothing else.
-func (fn *Function) prune() {
-	reads := make([]int32, len(fn.Classes))
+// prune drops the results that nothing reads, and the ops that do nothing else. It returns how often each register is read.
+func (fn *Function) prune() (reads []int32) {
+	reads = make([]int32, len(fn.Classes))
 	count := func(o *Op, n int32) {
 		for _, r := range o.Src {
 			if r >= 0 {
@@ -136,4 +144,5 @@ func (fn *Function) prune() {
 		}
 		fn.Blocks[i].Ops = slices.DeleteFunc(ops, func(o Op) bool { return o.Inst == nil })
 	}
+	return reads
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/affine"
@@ -13,14 +14,18 @@ import (
 type Layout struct {
 	effect.Tiling
 	Tiles cu.Dim3
-	// Shape is the columns, rows and planes of a tile's lanes, and Xs and Ys each one's column and row.
-	// A tile of one row may be folded into a row for each warp, which makes both a warp's index and a lane's affine.
-	Shape    cu.Dim3
-	Xs, Ys   []uint32
-	Everyone effect.Mask
+	Lanes
 
 	free    [3]bool // along these axes ctaid is 0, and tid counts from the start of the grid
 	threads [3]int  // of the grid
+}
+
+// Lanes is the columns, rows and planes of a tile, each lane's column and row, and those that are threads. Nothing changes them.
+// A tile of one row may be folded into a row for each warp, which makes both a warp's index and a lane's affine.
+type Lanes struct {
+	Shape    cu.Dim3
+	Xs, Ys   []uint32
+	Everyone effect.Mask
 }
 
 const (
@@ -46,19 +51,33 @@ func (l *Launch) LayOut(out *Layout, k *ir.Kernel) {
 	if out.Shape = out.Tile; uses.SplitsIndex && count == out.Tile.X && count%warpSize == 0 {
 		out.Shape.X, out.Shape.Y = warpSize, count/warpSize
 	}
+	last := lastLanes.Load()
+	if last == nil || last.Shape != out.Shape {
+		last = newLanes(out.Shape)
+		lastLanes.Store(last)
+	}
+	out.Lanes = *last
+}
+
+// lastLanes mostly serves the next launch too.
+var lastLanes atomic.Pointer[Lanes]
+
+func newLanes(shape cu.Dim3) *Lanes {
+	count := shape.Count()
 	warps := divideUp(count, warpSize)
-	lanes := warps * warpSize
-	table := make([]uint32, 2*lanes+warps)
-	out.Xs, out.Ys, out.Everyone = table[:lanes], table[lanes:2*lanes], table[2*lanes:]
+	n := warps * warpSize
+	table := make([]uint32, 2*n+warps)
+	l := &Lanes{shape, table[:n], table[n : 2*n], table[2*n:]}
 	var x, y uint32
 	for lane := range count {
-		out.Xs[lane], out.Ys[lane] = x, y
-		if x++; int(x) == out.Shape.X {
-			x, y = 0, (y+1)%uint32(out.Shape.Y)
+		l.Xs[lane], l.Ys[lane] = x, y
+		if x++; int(x) == shape.X {
+			x, y = 0, (y+1)%uint32(shape.Y)
 		}
 	}
-	out.Everyone.Fill(math.MaxUint32)
-	out.Everyone[warps-1] >>= lanes - count
+	l.Everyone.Fill(math.MaxUint32)
+	l.Everyone[warps-1] >>= n - count
+	return l
 }
 
 // enlarge makes tiles as large as leaves each worker several, and as wide as they can be, since neighbours along x tend to be so in memory.
