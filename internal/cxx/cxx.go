@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ianlancetaylor/demangle"
 )
@@ -82,11 +83,13 @@ func Spellings(symbol string) []string {
 const System = "<system>/"
 
 // A toolkit is known by the folder that holds its headers, or by their names where paths were removed.
-var foreign = regexp.MustCompile(
-	`^` + System + `|^/usr/(include|lib)/|(^|/)((local|opt)/cuda(-[\d.]+)?(/bin/\.\.)?|targets/[\w-]+|CUDA/v[\d.]+|nvidia/\w+|lib/clang/[\d.]+)/+include/|` +
-		`/include/(c\+\+|crt|cccl|cub|thrust|cute|cutlass|cuda/(std|__\w+)|cooperative_groups)/|/include/cuda/\w+$|/site-packages/|` +
-		`(^|/)(sm_\d+_\w+|device_(\w+_)?functions|math_functions|vector_functions|(texture|surface)_\w*functions|mma|cooperative_groups|` +
-		`cuda_(fp\d+|bf16|runtime|ptx_\w+|device_runtime_api|pipeline\w*|awbarrier\w*)|curand_\w+|__clang_cuda_\w+)\.h(pp)?$|\.cudafe1\.\w+(\.c)?$`)
+var foreign = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(
+		`^` + System + `|^/usr/(include|lib)/|(^|/)((local|opt)/cuda(-[\d.]+)?(/bin/\.\.)?|targets/[\w-]+|CUDA/v[\d.]+|nvidia/\w+|lib/clang/[\d.]+)/+include/|` +
+			`/include/(c\+\+|crt|cccl|cub|thrust|cute|cutlass|cuda/(std|__\w+)|cooperative_groups)/|/include/cuda/\w+$|/site-packages/|` +
+			`(^|/)(sm_\d+_\w+|device_(\w+_)?functions|math_functions|vector_functions|(texture|surface)_\w*functions|mma|cooperative_groups|` +
+			`cuda_(fp\d+|bf16|runtime|ptx_\w+|device_runtime_api|pipeline\w*|awbarrier\w*)|curand_\w+|__clang_cuda_\w+)\.h(pp)?$|\.cudafe1\.\w+(\.c)?$`)
+})
 
 // Foreign reports whether a source file is the toolkit's or the system's, and so not the user's.
-func Foreign(file string) bool { return foreign.MatchString(strings.ReplaceAll(file, `\`, "/")) }
+func Foreign(file string) bool { return foreign().MatchString(strings.ReplaceAll(file, `\`, "/")) }

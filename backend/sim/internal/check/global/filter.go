@@ -75,11 +75,36 @@ func (f *filter) setRange(p plane, offset, bytes uint32) (found planeSet) {
 	return found | f.setWord(p, last/64, want&(math.MaxUint64>>(63-last%64)))
 }
 
+// setComb is for rows of whole granules, several of which fit in a word.
+func (f *filter) setComb(p plane, rows *effect.ByteRows) (found planeSet) {
+	first, width, pitch := rows.Offset>>f.shift, rows.Bytes>>f.shift, rows.Pitch>>f.shift
+	end := first + (rows.Count-1)*pitch + width
+	var comb uint64 // the bits of a word at whose start a row begins
+	for at := 0; at < 64; at += pitch {
+		comb |= (1<<width - 1) << at
+	}
+	for index, next := first/64, first%64; index*64 < end; index++ {
+		want := comb << next
+		if index > first/64 && next+width > pitch { // a row has begun in the word before
+			want |= 1<<(next+width-pitch) - 1
+		}
+		if want &= math.MaxUint64 >> max(64*index+64-end, 0); want != 0 {
+			found |= f.setWord(p, uint32(index), want)
+		}
+		next = ((next-64)%pitch + pitch) % pitch
+	}
+	return found
+}
+
 // set puts an access's bytes in a plane, and returns the planes that had any. Lanes that overlap find each other.
 func (f *filter) set(p plane, c *effect.Cluster, a *effect.Access) (found planeSet) {
 	size := uint32(a.Size * a.Count)
 	if rows := &a.Rows; rows.Count > 0 {
-		for i := range rows.Count {
+		done := 0
+		if rows.Pitch > rows.Bytes && rows.Pitch>>f.shift <= 32 && (rows.Pitch|rows.Bytes|rows.Offset)&(1<<f.shift-1) == 0 {
+			found, done = f.setComb(p, rows), rows.Count
+		}
+		for i := done; i < rows.Count; i++ {
 			found |= f.setRange(p, uint32(rows.Offset+i*rows.Pitch), uint32(rows.Bytes))
 		}
 		if a.Affine.DX == 0 && a.Lanes.Count() > rows.Count {

@@ -247,7 +247,7 @@ func (c *compiler) arith(o *ir.Op, a *ir.Arith) bool {
 	if out.varying, out.lanes = true, c.instruction(a, in); out.lanes.lo == 0 {
 		return false
 	}
-	c.work++
+	c.work += 1 + 4*bit(a.Opcode == "div" || a.Opcode == "rem") // a dear loop gains most by leaving out idle lanes
 	c.write(o, 0, out)
 	return true
 }

@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/syntax"
 )
 
@@ -76,7 +77,11 @@ func (b *block) recordBatch(a *access, o *op, part *batch) {
 		}
 		return
 	}
-	if !b.recordScatter(a, o, r, part.offsets, part.lanes) {
+	if rows := b.fields(a, o, part); rows.Count > 0 && o.Unread == 0 {
+		if !b.worker.recorder.Rows(a.Recorded(), r.Base+uint64(rows.Offset), rows.Bytes, 1, rows.Pitch, rows.Count) {
+			return
+		}
+	} else if !b.recordScatter(a, o, r, part.offsets, part.lanes) {
 		return
 	}
 	for lane := range part.lanes.All() {
@@ -84,6 +89,15 @@ func (b *block) recordBatch(a *access, o *op, part *batch) {
 			return
 		}
 	}
+}
+
+// fields returns a row for each lane, if the batch is all that are running and each has one field of an array of small structs.
+func (b *block) fields(a *access, o *op, part *batch) (rows effect.ByteRows) {
+	const largest = 32
+	if v := b.addresses(o); part.region.Device && !v.varying && v.DX > a.Size && v.DX <= largest && b.inLine(&v.Value) && part.lanes.Count() == b.count {
+		rows = effect.ByteRows{Offset: int(part.offsets[b.first%warpSize]), Bytes: int(a.Size), Pitch: int(v.DX), Count: b.count}
+	}
+	return rows
 }
 
 // rowsOf is count rows of memory, each of whose bytes the running lanes touch so many times.

@@ -136,6 +136,7 @@ func (b *block) reportBatch(a *access, o *op, part *batch) {
 	e, addr := b.newAccess(a, o, part.region, part.lo, part.lanes), b.addresses(o)
 	if e.Offsets = part.offsets; !addr.varying && (part.region.Space == syntax.Global || small(addr.DX) && small(addr.DY)) {
 		e.Affine = effect.AffineOffsets{Valid: true, First: int32(part.offsets[part.lanes.First()]), DX: int32(addr.DX), DY: int32(addr.DY)}
+		e.Rows = b.fields(a, o, part)
 	}
 	b.report(e, o)
 }

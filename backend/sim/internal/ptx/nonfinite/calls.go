@@ -3,6 +3,7 @@ package nonfinite
 import (
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/alu"
@@ -15,13 +16,15 @@ const mathNames = `a?(?:sin|cos|tan)h?|(?:sin|cos)pi|exp(?:2|10|m1)?|log(?:2|10|
 	`fmod|remainder|fdim|[lt]gamma|erfc?inv|erfcx|normcdfinv|y[01]|cyl_bessel_i[01]`
 
 // mathFunction matches those of floats alone that can leave the finite, as C names them or as C++ overloads them.
-var mathFunction = regexp.MustCompile(`^(?:((?:` + mathNames + `)f?)|_Z(?:St|L)?\d+(` + mathNames + `)[fd]+)$`)
+var mathFunction = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:((?:` + mathNames + `)f?)|_Z(?:St|L)?\d+(` + mathNames + `)[fd]+)$`)
+})
 
 // mathName returns "" for a function that is not the library's.
 func (t *Tracker) mathName(fn *ir.Function) string {
 	name, known := t.mathNames[fn]
 	if !known {
-		if m := mathFunction.FindStringSubmatch(fn.Name); m != nil && len(fn.Results) == 1 && len(fn.Params) > 0 && len(fn.Params) <= ir.MaxSources {
+		if m := mathFunction().FindStringSubmatch(fn.Name); m != nil && len(fn.Results) == 1 && len(fn.Params) > 0 && len(fn.Params) <= ir.MaxSources {
 			name = m[1] + m[2]
 		}
 		t.mathNames[fn] = name
