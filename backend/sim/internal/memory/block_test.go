@@ -100,3 +100,20 @@ func TestTouchedChunksWidenToOneSlice(t *testing.T) {
 	sparse.Store(0, 4, 7)
 	assert.Nil(t, sparse.Widen(0))
 }
+
+func TestUntouchedSlabsAreBounded(t *testing.T) {
+	u := NewBudget(40 * chunkSize)
+	slabs := func() (n int) {
+		for range 20 {
+			b := u.NewBlock(8 * chunkSize)
+			defer b.Release()
+			if b.Store(0, 4, 1); b.Widen(0) != nil {
+				n++
+			}
+		}
+		return n
+	}
+	assert.Equal(t, 5, slabs())
+	assert.Equal(t, 5, slabs(), "what is freed no longer counts")
+	assert.False(t, u.Exceeded())
+}

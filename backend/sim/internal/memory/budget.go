@@ -14,6 +14,7 @@ type Budget struct {
 	// limit is 0 if the bound is the machine's.
 	limit    int64
 	used     atomic.Int64
+	reserved atomic.Int64 // the bytes of slabs that nothing has touched
 	exceeded atomic.Bool
 	// sink takes the writes that are lost.
 	sink     []byte
@@ -52,8 +53,18 @@ func (u *Budget) makeAligned(n int) []byte {
 	return nil
 }
 
-func (u *Budget) fits(n int) bool {
-	return u == nil || u.followsMachine() && !u.Exceeded() || u.used.Load()+int64(n) <= u.limit
+// fits reports whether there is room for a slab of n bytes, of which some may stay untouched.
+func (u *Budget) fits(n, untouched int) bool {
+	const mostReserved = 256 << 20
+	return u == nil || u.reserved.Load()+int64(untouched) <= mostReserved &&
+		(u.followsMachine() && !u.Exceeded() || u.used.Load()+u.reserved.Load()+int64(n) <= u.limit)
+}
+
+// reserve needs b.mu.
+func (b *Block) reserve(n int) {
+	if b.reserved += n; b.budget != nil {
+		b.budget.reserved.Add(int64(n))
+	}
 }
 
 // take returns the data for a chunk of n bytes, from the start of a slab unless that is empty, or else the sink.
@@ -104,6 +115,7 @@ func (b *Block) refund() {
 	if b.budget == nil {
 		return
 	}
+	b.reserve(-b.reserved)
 	for _, c := range b.chunks {
 		b.budget.used.Add(-int64(len(c.data)))
 	}
@@ -113,7 +125,7 @@ func (b *Block) refund() {
 func (b *Block) Release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.budget.followsMachine() {
+	if b.reserve(-b.reserved); !b.budget.followsMachine() {
 		b.refund()
 		b.budget = nil
 	}
