@@ -18,13 +18,25 @@ func inputOf[T any](n int, next func(*rand.Rand) T) input {
 		for i := range all {
 			all[i] = next(r)
 		}
-		return unsafe.Slice((*byte)(unsafe.Pointer(&all[0])), n*int(unsafe.Sizeof(all[0])))
+		return bytesOf(all)
 	}
+}
+
+func bytesOf[T any](all []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&all[0])), len(all)*int(unsafe.Sizeof(all[0])))
 }
 
 func floats(n int) input { return inputOf(n, func(r *rand.Rand) float32 { return 2*r.Float32() - 1 }) }
 
 func doubles(n int) input { return inputOf(n, (*rand.Rand).Float64) }
+
+// nearOne is floats from 0.5 to 1.5.
+func nearOne(n int) input { return inputOf(n, func(r *rand.Rand) float32 { return 0.5 + r.Float32() }) }
+
+// wholes are floats whose sums and products need no rounding, if the limit is small.
+func wholes(n, limit int) input {
+	return inputOf(n, func(r *rand.Rand) float32 { return float32(r.IntN(limit)) })
+}
 
 // halves are normal, and below 2.
 func halves(n int) input {
@@ -45,6 +57,25 @@ func rising(n, step int) input {
 			now, next = next, next+r.Int32N(int32(step))
 			return now
 		})(r)
+	}
+}
+
+func bases(n int) input { return inputOf(n, func(r *rand.Rand) byte { return "ACGT"[r.IntN(4)] }) }
+
+// graph is where the edges of each of n nodes start, where the last end, and then the edges. They go, in order, to some of the next 64 nodes.
+func graph(n int) input {
+	return func(r *rand.Rand) []byte {
+		starts, edges := make([]int32, n+1), []int32(nil)
+		for from := range n {
+			degree := r.IntN(32)
+			for to := from + 1; to <= from+64 && to < n; to++ {
+				if r.IntN(64) < degree {
+					edges = append(edges, int32(to))
+				}
+			}
+			starts[from+1] = int32(len(edges))
+		}
+		return bytesOf(append(starts, edges...))
 	}
 }
 
