@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/avx"
 	"github.com/cutwin/cutwin/backend/sim/internal/texture/array"
 	"github.com/cutwin/cutwin/cu"
 )
@@ -13,6 +14,7 @@ import (
 type Lanes = [32]uint64
 
 // Warp is one instruction of a warp, with no offsets. It holds what may be kept between its threads.
+// It must be on the heap, as must its lanes, since machine code reads them.
 type Warp struct {
 	Active uint32
 	Layer  *Lanes
@@ -25,6 +27,7 @@ type Warp struct {
 	data                 []byte
 	start                int      // where data is in the window
 	read                 []uint32 // the offsets of the texels, if they are watched
+	frame                avx.Frame
 }
 
 // Plain reports whether [Texture.SampleWarp] and [Texture.FetchWarp] serve a texture: it has one level, which is all resident and not compressed.
@@ -114,6 +117,10 @@ func (t *Texture) SampleWarp(w *Warp) {
 	r, im, axes := reader{t: t}, &t.images[0], t.axes()
 	var prints [2]footprint
 	usual := t.linear && t.geometry == array.Plain2D && t.format.kinds[0] == single && t.format.bytes == 4
+	if usual && w.sampleAll() {
+		w.end()
+		return
+	}
 	for m := w.Active; m != 0; m &= m - 1 {
 		if usual {
 			if m = w.sampleInside(m); m == 0 {

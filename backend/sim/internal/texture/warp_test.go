@@ -80,3 +80,51 @@ func TestAWarpReadsAsItsThreadsDo(t *testing.T) {
 		require.Equal(t, wantRead, read, "round %d", round)
 	}
 }
+
+var onHeap *texture.Warp
+
+// Only a whole warp that lies inside a plane of finite floats takes the quickest way.
+func TestAWarpInsideAPlaneReadsAsItsThreadsDo(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	const width, height = 9, 5
+	for round := range 300 {
+		data, spread := make([]uint32, width*height), []int{1, 8, 40, 255}[round%4]
+		for i, least := 0, r.IntN(256-spread)*r.IntN(2); i < len(data); i++ {
+			data[i] = r.Uint32()&^(0xff<<23) | uint32(least+r.IntN(spread))<<23
+		}
+		normalized, read := round%3 == 0, map[int]bool{}
+		desc := cu.TextureDesc{Filter: cu.FilterLinear}
+		if normalized {
+			desc.Flags = cu.TextureNormalizedCoords
+		}
+		tex := open(t, filled(t, floats(width, height, 0, 0), encode(t, data...)...), desc).Watched(func(off, _ int, _ texture.Access) { read[off] = true })
+		tex.WatchAll(func(base int, offsets []uint32, _ int) {
+			for _, off := range offsets {
+				read[base+int(off)] = true
+			}
+		})
+		w := &texture.Warp{Active: math.MaxUint32, Layer: new(texture.Lanes), At: [3]*texture.Lanes{{}, {}, {}}, Out: new([4]texture.Lanes)}
+		var want [4]texture.Lanes
+		onHeap = w
+		for lane := range w.Layer {
+			var c texture.Coord
+			for axis, size := range [...]float32{width, height} {
+				if c.At[axis] = 0.5 + r.Float32()*(size-1.01); round%2 == 0 { // ties, and texels with no weight
+					c.At[axis] = 0.5 + float32(r.IntN(int(size)-2)) + float32(r.IntN(4))/512
+				}
+				if normalized {
+					c.At[axis] /= size
+				}
+				w.At[axis][lane] = uint64(math.Float32bits(c.At[axis]))
+			}
+			for channel, bits := range tex.Sample(c).Bits {
+				want[channel][lane] = uint64(bits)
+			}
+		}
+		wantRead := read
+		read = map[int]bool{}
+		tex.SampleWarp(onHeap)
+		require.Equal(t, want, *w.Out, "round %d", round)
+		require.Equal(t, wantRead, read, "round %d", round)
+	}
+}

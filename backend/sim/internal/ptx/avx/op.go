@@ -91,6 +91,7 @@ var (
 	Insert128    = binary(p66, t3A, 0x38, hasImmediate)
 	Pack16       = binary(p66, t38, 0x2b, 0)
 	Unpack16     = unary(p66, t38, 0x33, 0)
+	Unpack32     = unary(p66, t38, 0x35, 0)
 
 	// These convert between 128 bits of the narrower type and 256 of the wider.
 	SingleToDouble = unary(bare, t0F, 0x5a, 0)

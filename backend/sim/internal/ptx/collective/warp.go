@@ -96,6 +96,8 @@ const (
 type Wiring struct {
 	From  [warpSize]uint32
 	Valid uint32
+	// InEights says that each eight lanes read only lanes of one eight. Only Uniform sets it.
+	InEights bool
 }
 
 // Wire sets r from the instruction's operands b and c.
@@ -130,5 +132,9 @@ func (mode Shuffle) Uniform(b, c uint32) *Wiring {
 	}
 	r := new(Wiring)
 	mode.Wire(r, &bs, &cs)
+	r.InEights = true
+	for lane, from := range r.From {
+		r.InEights = r.InEights && from/8 == r.From[lane&^7]/8
+	}
 	return r
 }

@@ -219,6 +219,9 @@ func (c *compiler) take(o *ir.Op) bool {
 
 const noReg = -1
 
+// dear is the instructions whose loops in the interpreter are slow, or gain most by leaving out idle lanes.
+var dear = []string{"div", "rem", "popc", "clz", "brev", "prmt"}
+
 func (c *compiler) arith(o *ir.Op, a *ir.Arith) bool {
 	sources, varying := make([]*operand, len(o.Src)), false
 	for i, r := range o.Src {
@@ -247,7 +250,7 @@ func (c *compiler) arith(o *ir.Op, a *ir.Arith) bool {
 	if out.varying, out.lanes = true, c.instruction(a, in); out.lanes.lo == 0 {
 		return false
 	}
-	c.work += 1 + 4*bit(a.Opcode == "div" || a.Opcode == "rem") // a dear loop gains most by leaving out idle lanes
+	c.work += 1 + 4*bit(slices.Contains(dear, a.Opcode))
 	c.write(o, 0, out)
 	return true
 }

@@ -42,7 +42,7 @@ func (c *compiler) load(o *ir.Op, t *ir.Transfer) bool {
 	var from *record
 	if !g.flat {
 		from = c.fetch(index, o)
-		c.work += 1 + 2*bit(g.Gather || g.pattern == avx.Strided || g.step > int64(t.Size()))
+		c.work += 1 + 2*bit(g.Gather || c.state.Gaps || g.pattern == avx.Strided || g.step > int64(t.Size()))
 	}
 	for n, r := range o.Dst {
 		out := &operand{class: c.block.classOf(r), varying: !g.flat, reg: noReg}

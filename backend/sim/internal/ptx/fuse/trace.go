@@ -94,6 +94,8 @@ type Shape struct {
 	Extent affine.Block
 	// The bounds of tid.x and tid.y in the groups of eight that have a running lane.
 	X0, X1, Y0, Y1 int64
+	// Gaps says that the running lanes are no rectangle, so that the interpreter must gather what they load.
+	Gaps bool
 }
 
 // Cover describes the lanes from first to last, given each one's tid.x and tid.y. With planes, the block has several values of tid.z.

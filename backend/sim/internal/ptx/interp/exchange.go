@@ -86,12 +86,17 @@ func (mode shuffle) finish(b *block, o *op, shown *value) error {
 	if lanes.uniform() && clamps.uniform() && !b.plain {
 		warps, key = b.hi-b.lo, uint32(mode)<<24|uint32(clamps.Base&0x1f1f)<<8|uint32(lanes.Base&31)
 	}
+	// Each lane reads the very one that it names.
+	broadcasts := key == 0 && mode == shuffle(collective.Index) && clamps.uniform() && clamps.Base&0x1f1f == warpSize-1 && len(o.Dst) == 1 && b.taints == nil && !b.plain
 	r := &b.worker.wirings[key&0xff]
 	b.load(shown)
 	out := b.result(o, 0)
 	for w := b.lo; w < b.hi; w += warps {
 		if key == 0 || r.key != key {
-			b.load(lanes)
+			if b.load(lanes); broadcasts && b.party[w] == math.MaxUint32 {
+				b.loops.Permute(out.warp(w), shown.warp(w), lanes.warp(w), nil, 1)
+				continue
+			}
 			b.load(clamps)
 			collective.Shuffle(mode).Wire(&r.Wiring, lanes.words(w), clamps.words(w))
 			r.key = key
@@ -122,8 +127,11 @@ func (x *warpOp) shuffleAll(b *block, o *op) {
 	if shown := &b.regs[o.Src[1]]; shown.uniform() {
 		b.setAffine(o.Dst[0], shown.Value)
 	} else {
-		in, out := b.input(shown), b.target(o.Dst[0])
-		b.loops.Permute(b.start(out), in, unsafe.Pointer(&x.wiring.From), nil, b.hi-b.lo)
+		in, out, permute := b.input(shown), b.target(o.Dst[0]), b.loops.Permute
+		if x.wiring.InEights {
+			permute = b.loops.Swap
+		}
+		permute(b.start(out), in, unsafe.Pointer(&x.wiring.From), nil, b.hi-b.lo)
 		b.settle(o.Dst[0], out)
 	}
 }

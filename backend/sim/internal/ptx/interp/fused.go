@@ -67,6 +67,7 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 		b.worker.fusing = f
 	}
 	f.Cover(b.extent, b.planes, b.xs, b.ys, b.first, b.last)
+	f.Gaps = !b.contiguous && !b.boxed
 	for {
 		for t := bb.fused.Oldest(at); t != nil; t = t.Younger() {
 			switch {

@@ -99,13 +99,14 @@ func (g *traffic) statement() {
 		g.transfer(kind%2 == 1)
 	case kind < 9:
 		g.address(4)
-		g.printf("@p "+g.pick("atom.%s.add.u32 r0, [a], r1;", "red.%s.add.u32 [a], r1;", "atom.%s.add.f32 r0, [a], r1;", "atom.%s.cas.b32 r0, [a], r1, r2;")+"\n", g.space)
+		g.printf("@p "+g.pick("atom.%s.add.u32 r0, [a], r1;", "red.%s.add.u32 [a], r1;", "atom.%s.add.f32 r0, [a], r1;", "atom.%s.cas.b32 r0, [a], r1, r2;",
+			"red.%s."+g.pick("or.b32", "and.b32", "xor.b32", "min.s32", "max.u32", "inc.u32", "add.f32")+" [a], r1;")+"\n", g.space)
 	case kind == 9:
 		g.WriteString("bar.sync 0;\n")
 	default:
 		g.WriteString("and.b32 i, r1, 3; " + g.pick(
 			"shfl.sync."+g.pick("up", "down", "bfly", "idx")+".b32 r0|p, r2, "+g.pick("1", "16", "r1")+", "+g.pick("0", "31", "0x181f")+", -1; @p not.b32 r3, r3;",
-			"shfl.sync."+g.pick("up", "down", "bfly", "idx")+".b32 r2, "+g.pick("r2", "y", "7")+", "+g.pick("1", "12")+", "+g.pick("0", "31")+", -1;",
+			"shfl.sync."+g.pick("up", "down", "bfly", "idx")+".b32 r2, "+g.pick("r2", "y", "7")+", "+g.pick("1", "12", "16", "r1")+", "+g.pick("0", "31")+", -1;",
 			"vote.sync.ballot.b32 r0, p, -1;", "vote.sync."+g.pick("any", "all", "uni")+".pred p, !p, -1; @p not.b32 r3, r3;", "@p activemask.b32 r0;",
 			"match.any.sync.b32 r0, i, -1;", "match.all.sync.b32 r0, y, -1;", "redux.sync.add.u32 r0, r1, -1;", "bar.warp.sync -1;",
 		) + "\n")

@@ -15,7 +15,7 @@ import (
 
 // scatters guesses, from a few of them, whether the running lanes spread over many spans of device memory.
 func (b *block) scatters(a *access, o *op) bool {
-	const fewLanes = 4
+	const fewLanes, samples = 4, 6
 	first := b.addressAt(o, b.first)
 	if b.count < fewLanes || o.Widening != ir.NotWidened || a.Space >= syntax.Shared || first>>ir.WindowShift != 0 {
 		return false
@@ -24,10 +24,15 @@ func (b *block) scatters(a *access, o *op) bool {
 	if b.reports(a, r) {
 		return false
 	}
-	for _, lane := range [...]int{b.last, (b.first + b.last) / 2, b.first + 1} {
-		// Lanes that are near each other make two batches at most.
-		if addr := b.addressAt(o, lane); b.active.Has(lane) && !r.Holds(addr, a.Write) && max(addr, first)-min(addr, first) > r.Size/2 {
+	other := r // two make two batches, which is quicker
+	for i := 1; i <= samples; i++ {
+		lane := b.first + (b.last-b.first)*i/samples
+		switch addr := b.addressAt(o, lane); {
+		case !b.active.Has(lane) || r.Holds(addr, a.Write) || other.Holds(addr, a.Write):
+		case other != r:
 			return true
+		default:
+			other = b.worker.spans.Find(addr, a.Write)
 		}
 	}
 	return false

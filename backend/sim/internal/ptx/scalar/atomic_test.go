@@ -15,7 +15,7 @@ import (
 func TestAtomicsAreTheirLanesInTurn(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	odd := []uint64{0, 1, 3, 1 << 31, 0x007fffff, 0x80800000, 0x00800001, 27 << 23, 1<<31 | 27<<23 | 1, 26 << 23, 0x3f800000, 0xbf800000, 0x7f800000, 0xff800000, 0x7fc00001, 1 << 63}
-	for spelling := range strings.FieldsSeq("add.u32 add.u64 add.f32 shared.add.f32 add.f64 add.noftz.f16 inc.u32 dec.u32 min.s32 max.s32 min.u32 max.u64 min.s64 cas.b32 cas.b16 exch.b64 or.b32") {
+	for spelling := range strings.FieldsSeq("add.u32 add.u64 add.f32 shared.add.f32 add.f64 add.noftz.f16 inc.u32 dec.u32 min.s32 max.s32 min.u32 max.u64 min.s64 cas.b32 cas.b16 exch.b64 or.b32 and.b32 xor.b64") {
 		c, err := alu.LookupCombiner("atom", strings.Split(spelling, "."))
 		require.NoError(t, err)
 		word := scalar.Element{Size: uint8(c.Type.Bits() / 8)}

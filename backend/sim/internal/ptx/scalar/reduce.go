@@ -40,6 +40,12 @@ func reduceLanes[T uint32 | uint64](a *Atomics, offsets []uint32, x, y []T) (cha
 		return accumulate(a.Mem, offsets, x)
 	case a.Operation == "inc":
 		return increment(a.Mem, offsets, x)
+	case a.Operation == "or":
+		return mix(a.Mem, offsets, x, ^T(0), 0, ^T(0))
+	case a.Operation == "and":
+		return mix(a.Mem, offsets, x, ^T(0), ^T(0), 0)
+	case a.Operation == "xor":
+		return mix(a.Mem, offsets, x, 0, 0, ^T(0))
 	case (a.Operation == "min" || a.Operation == "max") && !a.Type.Float():
 		var flip T
 		if a.Type.Signed() {
@@ -51,11 +57,14 @@ func reduceLanes[T uint32 | uint64](a *Atomics, offsets []uint32, x, y []T) (cha
 		return raise(a.Mem, offsets, x, flip)
 	}
 	for i := 0; i < len(offsets); i++ {
+		var usual int
 		if a.Adds && a.Type == alu.F32 {
-			usual := addSingles(a.Mem, offsets[i:], x[i:])
-			if i, changed = i+usual, changed || usual > 0; i == len(offsets) {
-				break
-			}
+			usual = addSingles(a.Mem, offsets[i:], x[i:])
+		} else if a.Adds && a.Type == alu.F64 {
+			usual = addDoubles(a.Mem, offsets[i:], x[i:])
+		}
+		if i, changed = i+usual, changed || usual > 0; i == len(offsets) {
+			break
 		}
 		word := (*T)(unsafe.Add(a.Mem, offsets[i]))
 		now := T(a.Apply(uint64(*word), uint64(x[i]), uint64(y[i])))
@@ -98,6 +107,20 @@ func increment[T uint32 | uint64](mem unsafe.Pointer, offsets []uint32, limits [
 	return changes != 0
 }
 
+// mix is any bitwise operation. It clears the bits of (x ^ invert) & clears, and then flips those of x & flips.
+//
+//go:norace
+//go:noinline
+func mix[T uint32 | uint64](mem unsafe.Pointer, offsets []uint32, values []T, clears, invert, flips T) bool {
+	var changes T
+	for i, x := range values[:len(offsets)] {
+		word := (*T)(unsafe.Add(mem, offsets[i]))
+		now := *word&^((x^invert)&clears) ^ x&flips
+		*word, changes = now, changes|(*word^now)
+	}
+	return changes != 0
+}
+
 // raise keeps the greater, of values whose bits are flipped so that they compare as unsigned.
 //
 //go:norace
@@ -121,6 +144,22 @@ func addSingles[T uint32 | uint64](mem unsafe.Pointer, offsets []uint32, terms [
 		word := (*float32)(unsafe.Add(mem, offsets[i]))
 		now := *word + math.Float32frombits(uint32(term))
 		if uint32(term)<<1 < tiny || now != now { //nolint:staticcheck // it is a NaN, and math.IsNaN would convert it
+			return i
+		}
+		*word = now
+	}
+	return len(offsets)
+}
+
+// addDoubles is the same for 64 bits, which never flush.
+//
+//go:norace
+//go:noinline
+func addDoubles[T uint32 | uint64](mem unsafe.Pointer, offsets []uint32, terms []T) int {
+	for i, term := range terms[:len(offsets)] {
+		word := (*float64)(unsafe.Add(mem, offsets[i]))
+		now := *word + math.Float64frombits(uint64(term))
+		if term<<1 == 0 || math.IsNaN(now) {
 			return i
 		}
 		*word = now

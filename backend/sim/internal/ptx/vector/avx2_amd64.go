@@ -10,7 +10,7 @@ func accelerate(s *Set, l *loops) bool {
 	*s = Set{
 		Fill: fillAVX2, Ramp32: ramp32AVX2, Ramp64: ramp64AVX2, Locate32: locate32AVX2, Locate64: locate64AVX2,
 		Stream: streamAVX2, CopyRows: copyRowsAVX2, SplatRows: splatRowsAVX2,
-		Records: s.Records, Permute: permuteAVX2, Gather32: gather32AVX2, Scatter32: scatter32AVX2,
+		Records: s.Records, Permute: permuteAVX2, Swap: swapAVX2, Gather32: gather32AVX2, Scatter32: scatter32AVX2,
 	}
 	s.Pick[0][0], s.Pick[1][1], s.Pick[2][0], s.Pick[2][1] = fromBytesAVX2, fromHalvesAVX2, lowByteAVX2, narrowAVX2
 	s.Pick[3][2], s.Pick[4][2], s.Pick[4][3] = lowAVX2, firstOfFourAVX2, firstOfTwo64AVX2
@@ -205,6 +205,9 @@ func zip64AVX2(d, a, b, c ptr, warps int)
 func toBytesAVX2(d, a, b, c ptr, warps int)
 func toHalvesAVX2(d, a, b, c ptr, warps int)
 func permuteAVX2(d, a, b, c ptr, warps int)
+
+//go:noescape
+func swapAVX2(d, a, b, c ptr, warps int)
 func gather32AVX2(d, a, b, c ptr, warps int)
 func scatter32AVX2(d, a, b, c ptr, warps int)
 func minF64AVX2(d, a, b, c ptr, warps int)

@@ -69,7 +69,7 @@ func portableSet() Set {
 		Fill: fill, Ramp32: ramp[uint32], Ramp64: ramp[uint64],
 		Locate32: locate[uint32], Locate64: locate[uint64],
 		Stream: stream, CopyRows: copyRows, SplatRows: splatRows,
-		Records: portableRecords(), Permute: permute,
+		Records: portableRecords(), Permute: permute, Swap: permute,
 		Gather32:  func(d, a, b, c ptr, n int) { Gather[uint32, uint32](d, a, view[uint32](b, n), predicates(c, n)) },
 		Scatter32: func(d, a, b, c ptr, n int) { Scatter[uint32, uint32](d, a, view[uint32](b, n), predicates(c, n)) },
 	}

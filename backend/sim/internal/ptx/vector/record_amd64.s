@@ -82,6 +82,9 @@ TEXT ·toHalvesAVX2(SB), NOSPLIT, $0-40
 	VMOVDQU X0, (DI)(AX*2)
 	END(8)
 
+// SOURCE loads eight indexes, and points to the eight lanes that they name.
+#define SOURCE(at, Y, R) VMOVDQU at(DX), Y; MOVL at(DX), R; ANDL $24, R; LEAQ (SI)(R*4), R
+
 // FROM picks, for the indexes in I, among the 32 lanes in Y4 to Y7.
 #define FROM(I, at) \
 	VPSLLD    $28, I, Y12     \
@@ -109,6 +112,24 @@ TEXT ·permuteAVX2(SB), NOSPLIT, $0-40
 	FROM(Y9, 32)
 	FROM(Y10, 64)
 	FROM(Y11, 96)
+	END(32)
+
+TEXT ·swapAVX2(SB), NOSPLIT, $0-40
+	MOVQ b+16(FP), DX
+	MOVQ a+8(FP), SI
+	SOURCE(0, Y8, R8)
+	SOURCE(32, Y9, R9)
+	SOURCE(64, Y10, R10)
+	SOURCE(96, Y11, R11)
+	BEGIN
+	VPERMD  (R8)(AX*4), Y8, Y0
+	VPERMD  (R9)(AX*4), Y9, Y1
+	VPERMD  (R10)(AX*4), Y10, Y2
+	VPERMD  (R11)(AX*4), Y11, Y3
+	VMOVDQU Y0, D32
+	VMOVDQU Y1, 32 D32
+	VMOVDQU Y2, 64 D32
+	VMOVDQU Y3, 96 D32
 	END(32)
 
 // wordOffsets holds 4*i in lane i.

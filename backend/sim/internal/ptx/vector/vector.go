@@ -62,6 +62,8 @@ type Set struct {
 	Add32 Func
 	// Permute sets each lane of d to the lane of a's warp that the same lane of b, which is one warp, names.
 	Permute Func
+	// Swap is Permute where each eight lanes name only lanes of one eight.
+	Swap Func
 	// Gather32 and Scatter32 are Gather and Scatter for 32 bits: d holds the lanes, a is the memory, b the offsets and c the mask.
 	Gather32, Scatter32 Func
 	// Equal32 and Equal64 set the predicate d where a and b are equal.
