@@ -92,6 +92,9 @@ func (mode shuffle) finish(b *block, o *op, shown *value) error {
 	b.load(shown)
 	out := b.result(o, 0)
 	for w := b.lo; w < b.hi; w += warps {
+		if key == 0 && b.active[w] == 0 {
+			continue
+		}
 		if key == 0 || r.key != key {
 			if b.load(lanes); broadcasts && b.party[w] == math.MaxUint32 {
 				b.loops.Permute(out.warp(w), shown.warp(w), lanes.warp(w), nil, 1)
