@@ -499,3 +499,13 @@ func TestSimulatorsShareTheMachine(t *testing.T) {
 		require.NoError(t, err, "a setting takes the place of the machine's limit")
 	}
 }
+
+func TestBuffersThatAreBarelyTouchedLeaveTheMachineItsRoom(t *testing.T) {
+	t.Cleanup(machine.Pretend(256 * mib))
+	r := newRig(t)
+	s := r.stream("")
+	for range 40 {
+		r.ok(s.Fill(r.buffer(32*mib), cu.Pattern8(1), 4))
+	}
+	require.NoError(t, s.Synchronize(t.Context()))
+}

@@ -34,11 +34,11 @@ type Block struct {
 	mu     sync.Mutex // guards chunks: a kernel's workers back them in parallel
 	chunks []chunk    // nil until the first touch
 	// slab, if set, is where the chunks' data lies, and the first so many of them have it.
-	slab     []byte
-	backed   int
-	reserved int     // the rest of its bytes, for as long as they count against the budget
-	placed   bool    // it is too late for one
-	budget   *Budget // which has been charged with the chunks' data, or nil
+	slab   []byte
+	backed int
+	placed bool    // it is too late for one
+	idle   int     // the slab's bytes that no chunk has, which the budget counts apart
+	budget *Budget // which has been charged with the chunks' data, or nil
 	// backing is set once other processes can have the bytes, which until a Reset are shared.
 	backing Backing
 	shared  []byte
@@ -116,9 +116,9 @@ func (b *Block) expect(n int) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.placed && b.shared == nil && b.budget.fits(b.size, b.size-n) {
+	if !b.placed && b.shared == nil && b.budget.fits(b.size, n) {
 		b.placed, b.slab = true, b.budget.makeAligned(b.size)
-		b.reserve(len(b.slab))
+		b.setIdle(len(b.slab))
 	}
 }
 
@@ -155,7 +155,7 @@ func (b *Block) back(i int, keep bool) []byte {
 		}
 		c.recall()
 		c.data, b.placed = data, true
-		b.reserve(-min(len(data), b.reserved))
+		b.setIdle(max(b.idle-len(data), 0))
 		if keep {
 			repeat(c.data, c.word)
 		}

@@ -101,19 +101,18 @@ func TestTouchedChunksWidenToOneSlice(t *testing.T) {
 	assert.Nil(t, sparse.Widen(0))
 }
 
-func TestUntouchedSlabsAreBounded(t *testing.T) {
-	u := NewBudget(40 * chunkSize)
-	slabs := func() (n int) {
-		for range 20 {
-			b := u.NewBlock(8 * chunkSize)
-			defer b.Release()
-			if b.Store(0, 4, 1); b.Widen(0) != nil {
-				n++
-			}
-		}
-		return n
+func TestUntouchedSlabsAreBoundedTogether(t *testing.T) {
+	const size = 4 * chunkSize
+	u := NewBudget(2 * size)
+	touched := func() *Block {
+		b := u.NewBlock(size)
+		b.Store(0, 4, 7)
+		return b
 	}
-	assert.Equal(t, 5, slabs())
-	assert.Equal(t, 5, slabs(), "what is freed no longer counts")
-	assert.False(t, u.Exceeded())
+	first, second := touched(), touched()
+	require.NotNil(t, second.Widen(0))
+	assert.Nil(t, touched().Widen(0))
+	first.Release()
+	second.Reset()
+	assert.NotNil(t, touched().Widen(0))
 }

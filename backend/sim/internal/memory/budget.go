@@ -14,8 +14,9 @@ type Budget struct {
 	// limit is 0 if the bound is the machine's.
 	limit    int64
 	used     atomic.Int64
-	reserved atomic.Int64 // the bytes of slabs that nothing has touched
 	exceeded atomic.Bool
+	// idle is the bytes of slabs that nothing has touched.
+	idle atomic.Int64
 	// sink takes the writes that are lost.
 	sink     []byte
 	makeSink sync.Once
@@ -53,18 +54,26 @@ func (u *Budget) makeAligned(n int) []byte {
 	return nil
 }
 
-// fits reports whether there is room for a slab of n bytes, of which some may stay untouched.
-func (u *Budget) fits(n, untouched int) bool {
-	const mostReserved = 256 << 20
-	return u == nil || u.reserved.Load()+int64(untouched) <= mostReserved &&
-		(u.followsMachine() && !u.Exceeded() || u.used.Load()+u.reserved.Load()+int64(n) <= u.limit)
+// fits reports whether there is room for a slab of size bytes, of which n are about to be written. The
+// process holds the rest too, so that is bounded over all slabs, or it would crowd out what is touched.
+func (u *Budget) fits(size, n int) bool {
+	const mostIdle, sharesOfMachine = 128 << 20, 8
+	if u == nil {
+		return true
+	}
+	idle := u.idle.Load()
+	if n < size && idle+int64(size-n) > int64(min(mostIdle, machine.Size()/sharesOfMachine)) {
+		return false
+	}
+	return u.followsMachine() && !u.Exceeded() || u.used.Load()+idle+int64(size) <= u.limit
 }
 
-// reserve needs b.mu.
-func (b *Block) reserve(n int) {
-	if b.reserved += n; b.budget != nil {
-		b.budget.reserved.Add(int64(n))
+// setIdle needs b.mu.
+func (b *Block) setIdle(n int) {
+	if b.budget != nil {
+		b.budget.idle.Add(int64(n - b.idle))
 	}
+	b.idle = n
 }
 
 // take returns the data for a chunk of n bytes, from the start of a slab unless that is empty, or else the sink.
@@ -112,10 +121,9 @@ func (u *Budget) Acknowledge() bool { return u.Exceeded() && u.exceeded.Swap(fal
 
 // refund needs b.mu.
 func (b *Block) refund() {
-	if b.budget == nil {
+	if b.setIdle(0); b.budget == nil {
 		return
 	}
-	b.reserve(-b.reserved)
 	for _, c := range b.chunks {
 		b.budget.used.Add(-int64(len(c.data)))
 	}
@@ -125,7 +133,7 @@ func (b *Block) refund() {
 func (b *Block) Release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.reserve(-b.reserved); !b.budget.followsMachine() {
+	if b.setIdle(0); !b.budget.followsMachine() {
 		b.refund()
 		b.budget = nil
 	}
