@@ -161,6 +161,7 @@ func (w *worker) work() {
 			granted = pollingQuantum
 		}
 		r.budget, w.stop = r.budget-granted, w.steps+granted
+		index, begun := c.index, !c.fresh
 		r.mu.Unlock()
 		out, err := w.turn(c)
 		r.mu.Lock()
@@ -169,7 +170,9 @@ func (w *worker) work() {
 			r.err = err
 		}
 		r.settle(c, out, epoch)
-		last = out
+		if last = out; out == paused && begun && c.index == index {
+			r.shareRest(c)
+		}
 	}
 }
 
@@ -241,18 +244,33 @@ func (r *Run) start() *cluster {
 	default:
 		n = 1
 	}
+	index := r.next
+	if r.shuffler != nil {
+		index = r.shuffler.Cluster(r.next, r.total, r.capacity)
+	}
+	r.next += n
+	return r.admit(index, index+n)
+}
+
+// admit makes a range of the grid resident.
+func (r *Run) admit(index, end int) *cluster {
 	var c *cluster
 	if last := len(r.spare) - 1; last >= 0 {
 		c, r.spare = r.spare[last], r.spare[:last]
 	} else {
 		c = &cluster{run: r}
 	}
-	if c.index = r.next; r.shuffler != nil {
-		c.index = r.shuffler.Cluster(r.next, r.total, r.capacity)
-	}
-	c.end, c.fresh = c.index+n, true
-	r.next, r.resident = r.next+n, r.resident+1
+	c.index, c.end, c.fresh = index, end, true
+	r.resident++
 	return c
+}
+
+// shareRest gives a worker that has nothing to do the blocks that come after one which
+// has taken a whole turn. That one may be waiting for them after all, with plain loads.
+func (r *Run) shareRest(c *cluster) {
+	if c.index+1 < c.end && r.next == r.total && r.resident < min(r.launch.Workers, r.capacity) {
+		r.queue, c.end = append(r.queue, r.admit(c.index+1, c.end)), c.index+1
+	}
 }
 
 // settle records the outcome of a turn that began in the given epoch.

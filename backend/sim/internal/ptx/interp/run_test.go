@@ -205,3 +205,11 @@ func BenchmarkThreads(b *testing.B) {
 		})
 	}
 }
+
+func TestALongBlockLeavesTheRestOfItsRunToOtherWorkers(t *testing.T) {
+	d := newDevice(t, gridKernel(`mov.u32 v, 1; setp.ne.u32 p, %ctaid.x, 0; @p bra E;
+		W: ld.global.u32 a, [base+128]; setp.eq.u32 p, a, 0; @p bra W; E:`))
+	d.options.Workers, d.options.StepLimit = 2, 1<<25
+	_, err := d.fill(line(60), line(32))
+	require.NoError(t, err)
+}
