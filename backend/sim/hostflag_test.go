@@ -128,6 +128,20 @@ func TestWhichPlainStoresTellTheCPU(t *testing.T) {
 	}
 }
 
+func TestAWordThatIsGatheredFromALargeTableTellsTheCPU(t *testing.T) {
+	inBubble(t, func(_ *testing.T, r *rig) {
+		f := r.besideManaged(`ld.global.u32 x, [a]; xor.b32 y, %laneid, 3; mul.lo.u32 y, y, x; mad.wide.u32 a, y, 4, a;
+			ld.global.u32 x, [a]; st.global.u32 [b], x;`)
+		s, data, table := r.stream(""), r.words("", 0, 0, 0, 0), r.words("", make([]uint32, 4096)...)
+		word := r.managed("", 64)
+		r.ok(s.Fill(data, cu.Pattern8(1), 16))
+		r.ok(s.Launch(f, threads(8), table, word.Ptr()))
+		r.pause(time.Second)
+		r.read(r.stream(""), data, 16)
+		r.findsNothing()
+	})
+}
+
 func TestPastTooManyPointersAPlainLoadMayBeOfAFlag(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
 		f := r.besideManaged("poll: ld.global.u32 x, [b]; setp.eq.u32 p, x, 0; @p bra poll;" + bump)

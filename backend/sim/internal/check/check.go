@@ -149,10 +149,14 @@ func (c *Checker) done(b *effect.Batch) {
 	if len(b.Moves) > 0 {
 		c.checkOverlap(b)
 	}
-	unfenced := b.Actor.Kernel != nil && raisesUnfenced(b)
+	var unfenced bool
+	var fetched *effect.Region
+	if b.Actor.Kernel != nil {
+		unfenced, fetched = raisesUnfenced(b), fetchesFor(b)
+	}
 	for i := range b.Effects {
 		if e := &b.Effects[i]; e.Kind != effect.Wait && e.Kind != effect.Use && (!unfenced || !isData(b, e)) {
-			c.access(b, e)
+			c.access(b, e, fetched)
 		}
 	}
 	if unfenced { // the flags have not released these
@@ -161,7 +165,7 @@ func (c *Checker) done(b *effect.Batch) {
 		c.Host.Advance(&b.Actor.Clock)
 		for i := range b.Effects {
 			if e := &b.Effects[i]; isData(b, e) {
-				c.access(b, e)
+				c.access(b, e, fetched)
 			}
 		}
 	}
@@ -179,11 +183,11 @@ func (c *Checker) done(b *effect.Batch) {
 	}
 }
 
-func (c *Checker) access(b *effect.Batch, e *effect.Effect) {
+func (c *Checker) access(b *effect.Batch, e *effect.Effect, fetched *effect.Region) {
 	kind := kindOf(b, e)
 	if c.record(b.Actor, e, kind); e.Region != nil && e.Region.Exposed() {
 		noteStore(e)
-		c.release(b, e, kind)
+		c.release(b, e, kind, fetched)
 	}
 	initialize(e)
 }
@@ -193,7 +197,7 @@ func (c *Checker) delivered(b *effect.Batch) {
 		if e := &b.Effects[i]; e.Region.Watched() && e.Region.Freed == nil {
 			noticeHostStores(e)
 			noteStore(e)
-			c.release(b, e, kindOf(b, e))
+			c.release(b, e, kindOf(b, e), nil)
 		}
 	}
 }

@@ -27,18 +27,27 @@ func mayBeFlag(b *effect.Batch, e *effect.Effect) bool {
 }
 
 // tellsHost reports whether a plain store raises a flag for the CPU: it comes after a fence, or
-// from a kernel that does nothing else but fetch single words for it.
-func tellsHost(b *effect.Batch, e *effect.Effect) bool {
-	if !mayBeFlag(b, e) {
-		return false
-	}
-	return b.Fence != effect.NoFence || e.Region.Foreign() || e.Set != nil && !b.Resumed && !slices.ContainsFunc(b.Effects, func(other effect.Effect) bool {
+// is to the region that [fetchesFor] has found.
+func tellsHost(b *effect.Batch, e *effect.Effect, fetched *effect.Region) bool {
+	return mayBeFlag(b, e) && (b.Fence != effect.NoFence || e.Region.Foreign() || e.Set != nil && e.Region == fetched)
+}
+
+// fetchesFor returns the exposed region for which a kernel does nothing but fetch single words, or nil.
+// It must be asked before the reads are recorded, which may empty their sets.
+func fetchesFor(b *effect.Batch) *effect.Region {
+	i := slices.IndexFunc(b.Effects, func(e effect.Effect) bool {
+		return e.Set != nil && e.Access == effect.Store && e.Region.Exposed() && e.Set.IsWord()
+	})
+	if i < 0 || b.Resumed || slices.ContainsFunc(b.Effects, func(other effect.Effect) bool {
 		want := effect.Load
-		if other.Region == e.Region {
+		if other.Region == b.Effects[i].Region {
 			want = effect.Store
 		}
 		return other.Kind == effect.ThreadAccess && (other.Access != want || !isLone(&other))
-	})
+	}) {
+		return nil
+	}
+	return b.Effects[i].Region
 }
 
 // updatesInALoop reports whether atomics start from a plain load of their word, as a maximum of floats by cas does.

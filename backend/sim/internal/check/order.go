@@ -139,11 +139,11 @@ func acquireFrom(a *effect.Actor, e *effect.Effect, kinds shadow.Kinds) {
 
 // release orders the host after a, if e, in exposed memory, has written a flag that the CPU could be polling.
 // Another process could too, and pass that on to the host or to any other work of this one.
-func (c *Checker) release(b *effect.Batch, e *effect.Effect, kind shadow.Kind) {
+func (c *Checker) release(b *effect.Batch, e *effect.Effect, kind shadow.Kind, fetched *effect.Region) {
 	if b.Withheld != nil {
 		return
 	}
-	if shadow.Releases.Has(kind) || kind == shadow.WordWrite || kind == shadow.Write && tellsHost(b, e) {
+	if shadow.Releases.Has(kind) || kind == shadow.WordWrite || kind == shadow.Write && tellsHost(b, e, fetched) {
 		c.Host.See(&b.Actor.Clock)
 	}
 }
