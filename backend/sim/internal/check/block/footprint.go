@@ -24,7 +24,7 @@ func (o *outline) ends(lanes effect.Mask) (first, last int) {
 	return int(o.warp)*warpSize + lanes.First(), (int(o.warp)+w)*warpSize + bits.Len32(lanes[w]) - 1
 }
 
-// place returns a lane's tid.x and tid.y.
+// place returns a lane's column and row.
 func place(c *effect.Cluster, lane int) (x, y int64) {
 	if lane < c.Threads.X {
 		return int64(lane), 0

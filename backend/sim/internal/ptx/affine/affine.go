@@ -4,7 +4,7 @@ package affine
 
 import "math"
 
-// Value is Base + DX*tid.x + DY*tid.y, modulo the register's width.
+// Value is Base + DX*column + DY*row, modulo the register's width.
 // In 32 bits, Base is kept zero-extended and the steps sign-extended. Narrower
 // registers have steps only if they hold a thread index, which no rule extends.
 type Value struct{ Base, DX, DY uint64 }
@@ -29,7 +29,7 @@ func (s Value) Word() Value {
 	return Value{s.Base & math.MaxUint32, uint64(int32(s.DX)), uint64(int32(s.DY))}
 }
 
-// Block is the greatest tid.x and tid.y of a block.
+// Block is the greatest column and row of a block's lanes.
 type Block struct{ MaxX, MaxY int64 }
 
 // Bounds returns the least and the greatest of s in the block, as 64-bit

@@ -92,13 +92,13 @@ const (
 // Shape is a block's threads, and which of them run.
 type Shape struct {
 	Extent affine.Block
-	// The bounds of tid.x and tid.y in the groups of eight that have a running lane.
+	// The bounds of the columns and rows in the groups of eight that have a running lane.
 	X0, X1, Y0, Y1 int64
 	// Gaps says that the running lanes are no rectangle, so that the interpreter must gather what they load.
 	Gaps bool
 }
 
-// Cover describes the lanes from first to last, given each one's tid.x and tid.y. With planes, the block has several values of tid.z.
+// Cover describes the lanes from first to last, given each one's column and row. With planes, the block has several.
 func (s *Shape) Cover(extent affine.Block, planes bool, xs, ys []uint32, first, last int) {
 	s.Extent, s.X0, s.X1, s.Y0, s.Y1 = extent, 0, extent.MaxX, int64(ys[first]), int64(ys[last])
 	if planes {
@@ -164,7 +164,7 @@ type feed struct {
 	wide  bool
 }
 
-// slope is which of tid.x and tid.y a value may depend on.
+// slope is which of a lane's column and row a value may depend on.
 type slope uint8
 
 func slopeOf(v *affine.Value) slope { return slope(bit(v.DX != 0) | bit(v.DY != 0)<<1) }

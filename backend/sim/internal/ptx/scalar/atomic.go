@@ -14,7 +14,7 @@ import (
 type Atomics struct {
 	*alu.Combiner
 	Adds    bool // it may be taken for a sum, which leaves a word unchanged if its term is 0
-	Private bool // no other goroutine uses the memory
+	Private bool // no other goroutine makes atomics on the memory meanwhile
 	Mem     unsafe.Pointer
 	// These are by lane, from the first warp on. A register has 64 bits if the word has, and else 32.
 	Lanes, Offsets []uint32

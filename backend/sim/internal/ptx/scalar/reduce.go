@@ -7,7 +7,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/alu"
 )
 
-// reduce serves atomics whose results nobody wants, on memory that no other goroutine uses.
+// reduce serves atomics whose results nobody wants, on memory that is Private.
 // Its loops take lanes with no gaps, and call nothing so that all stays in registers.
 func reduce[T uint32 | uint64](a *Atomics) (changed bool) {
 	xs, ys := unsafe.Slice((*T)(a.X), len(a.Lanes)*warp), unsafe.Slice((*T)(a.Y), len(a.Lanes)*warp)
