@@ -233,12 +233,13 @@ func (r *Run) take(previous *cluster, last outcome) *cluster {
 func (r *Run) start() *cluster {
 	// Blocks are taken many at a time, which spares the lock and keeps each worker to memory of its own. That is only
 	// for those that cannot wait for later ones: they have no way to, or their grid is too large to be resident.
+	// Those that wait for the clock must do so side by side.
 	const most, sharesPerWorker = 64, 3
 	n := max((r.total-r.next)/(r.launch.Workers*sharesPerWorker), 1)
 	switch {
 	case r.polls || r.shuffler != nil:
 		n = 1
-	case !r.plan.Signals && !r.plan.ReadsAtomics && !r.launch.Cooperative:
+	case !r.plan.Signals && !r.plan.ReadsAtomics && !r.plan.Timed && !r.launch.Cooperative:
 	case r.total > r.capacity:
 		n = min(n, most)
 	default:

@@ -37,7 +37,9 @@ func newPlan(k *Kernel) Plan {
 			case *Transfer:
 				p.Signals = p.Signals || x.Coherent && x.Space != syntax.Shared
 			case Simple:
-				p.Signals = p.Signals || x >= FenceBlock && x <= FenceSystem
+				p.Signals, p.Timed = p.Signals || x >= FenceBlock && x <= FenceSystem, p.Timed || x == Sleep
+			case ReadClock:
+				p.Timed = true
 			case *Atomic:
 				p.ReadsAtomics = p.ReadsAtomics || len(o.Dst) > 0 && x.Space != syntax.Shared
 			case *Surface:

@@ -129,6 +129,8 @@ type Plan struct {
 	ReadsAtomics bool
 	// Signals says that it has fences, or ways to order accesses outside shared memory other than atomics.
 	Signals bool
+	// Timed says that it may sleep or read the clock.
+	Timed bool
 	// Managed is the addresses in managed variables that it names.
 	Managed []Constant
 
