@@ -44,7 +44,7 @@ func (s *Set) Scatter(base int, l *Lanes) (lo, hi int) {
 	if least > most {
 		return 0, 0
 	}
-	if s.listed == nil {
+	if s.catchUp(); s.listed == nil {
 		s.listed = new(directory)
 	}
 	switch lo, hi = base+int(least), base+int(most)+l.Size; {

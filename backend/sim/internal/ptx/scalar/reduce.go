@@ -67,8 +67,10 @@ func reduceLanes[T uint32 | uint64](a *Atomics, offsets []uint32, x, y []T) (cha
 			break
 		}
 		word := (*T)(unsafe.Add(a.Mem, offsets[i]))
-		now := T(a.Apply(uint64(*word), uint64(x[i]), uint64(y[i])))
-		*word, changed = now, changed || now != *word
+		old := *word
+		if now := T(a.Apply(uint64(old), uint64(x[i]), uint64(y[i]))); now != old {
+			*word, changed = now, true
+		}
 	}
 	return changed
 }
