@@ -213,3 +213,13 @@ func TestALongBlockLeavesTheRestOfItsRunToOtherWorkers(t *testing.T) {
 	_, err := d.fill(line(60), line(32))
 	require.NoError(t, err)
 }
+
+func TestALoadThatGoesRoundTheCachesIsAPoll(t *testing.T) {
+	for _, address := range []string{"mov.u64 d, base;", "and.b32 a, %tid.x, 1; mad.wide.u32 d, a, 4, base;", "mad.wide.u32 d, %tid.x, 4, base;"} {
+		d := newDevice(t, gridKernel(`mov.u32 v, 1; setp.ne.u32 p, %ctaid.x, 0; @p bra E;`+address+`
+			W: ld.global.cg.u32 a, [d+128]; setp.eq.u32 p, a, 0; @p bra W; E:`))
+		d.options.StepLimit = 1 << 22
+		_, err := d.fill(line(2), line(32))
+		require.NoError(t, err, address)
+	}
+}

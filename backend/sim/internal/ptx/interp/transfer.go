@@ -54,13 +54,13 @@ func (t *transfer) move(b *block, o *op) error {
 			return nil
 		case t.strong && r.Space == syntax.Global, t.packing == scalar.Unpackable:
 		case t.dense(b, o, addr.Value, r, offset):
-			if t.strong && !t.access.Write {
+			if t.access.Strong && !t.access.Write {
 				b.noteStrongLoad(r, r.At(offset))
 			}
 			return nil
 		}
 	}
-	if !t.strong && t.packing != scalar.Unpackable && !b.plain && b.scatters(&t.access, o) && t.scattered(b, o) {
+	if !t.access.Strong && t.packing != scalar.Unpackable && !b.plain && b.scatters(&t.access, o) && t.scattered(b, o) {
 		return nil
 	}
 	if t.access.Write {
@@ -114,6 +114,8 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 	}
 	if t.strong {
 		b.run.copyStrong(mem, at, &t.access)
+	}
+	if t.access.Strong {
 		b.noteStrongLoad(r, mem)
 	}
 	for i, dst := range o.Dst {
@@ -122,9 +124,9 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 }
 
 func (t *transfer) gather(b *block, o *op, part *batch) {
-	if t.strong {
+	if t.access.Strong {
 		b.noteStrongLoad(part.region, unsafe.Add(part.mem, part.offsets[part.lanes.First()]))
-		if part.region.Space == syntax.Global {
+		if t.strong && part.region.Space == syntax.Global {
 			staged := b.stage(part, &t.access)
 			b.flushStage(part, &staged, &t.access)
 			part = &staged
