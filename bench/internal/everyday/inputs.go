@@ -2,6 +2,7 @@ package everyday
 
 import (
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 
 	"github.com/cutwin/cutwin/cu"
@@ -76,6 +77,55 @@ func graph(n int) input {
 			starts[from+1] = int32(len(edges))
 		}
 		return bytesOf(append(starts, edges...))
+	}
+}
+
+// sorted is numbers below the limit, in order.
+func sorted(n, limit int) input {
+	return func(r *rand.Rand) []byte {
+		all := make([]int32, n)
+		for i := range all {
+			all[i] = r.Int32N(int32(limit))
+		}
+		slices.Sort(all)
+		return bytesOf(all)
+	}
+}
+
+func spins(n int) input { return inputOf(n, func(r *rand.Rand) int8 { return int8(2*r.IntN(2) - 1) }) }
+
+// prose is letters, spaces and ends of lines.
+func prose(n int) input {
+	const letters = "abcdefghijklmnopqrstuvwxyz     \n"
+	return inputOf(n, func(r *rand.Rand) byte { return letters[r.IntN(len(letters))] })
+}
+
+// forest is the parent of each of n nodes: an earlier node, or for one in 16 itself.
+func forest(n int) input {
+	return func(r *rand.Rand) []byte {
+		parents := make([]int32, n)
+		for i := range parents {
+			parents[i] = int32(i)
+			if i > 0 && r.IntN(16) > 0 {
+				parents[i] = r.Int32N(int32(i))
+			}
+		}
+		return bytesOf(parents)
+	}
+}
+
+// hashTable is 2^16 slots of a key and a row, filled by linear probing with n keys below the limit. An empty slot's key is -1.
+func hashTable(n, limit int) input {
+	return func(r *rand.Rand) []byte {
+		slots := slices.Repeat([][2]int32{{-1, 0}}, 1<<16)
+		for row, key := range r.Perm(limit)[:n] {
+			slot := uint16(uint32(key) * 0x9e3779b1 >> 16)
+			for slots[slot][0] != -1 {
+				slot++
+			}
+			slots[slot] = [2]int32{int32(key), int32(row)}
+		}
+		return bytesOf(slots)
 	}
 }
 
