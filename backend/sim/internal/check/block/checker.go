@@ -22,8 +22,8 @@ type checker struct {
 	backlog backlog
 
 	origins    []origin
-	indexes    map[*effect.Instruction]int
-	recent     [64]int // indexes, by a hash
+	indexes    map[*effect.Instruction]uint16
+	recent     [256]uint16 // indexes, by a hash
 	raced      map[[2]int]bool
 	racedSince uint32 // the floor at the last report
 	suspects   []suspect
@@ -89,7 +89,7 @@ func newChecker(c *effect.Cluster, l *launch, shared bool) *checker {
 		k.global = l.global.NewChecker(k.Order)
 	}
 	if shared {
-		k.origins, k.indexes, k.raced = make([]origin, 1), make(map[*effect.Instruction]int), make(map[[2]int]bool)
+		k.origins, k.indexes, k.raced = make([]origin, 1), make(map[*effect.Instruction]uint16), make(map[[2]int]bool)
 		for _, m := range c.Shared {
 			k.shadows = append(k.shadows, newShadow(m))
 		}

@@ -60,6 +60,11 @@ func (o *outline) warpsOf(c *effect.Cluster, lanes effect.Mask, listed []uint32,
 func (o *outline) expand(out *[warpSize]uint32, c *effect.Cluster, base uint32, warp int, lanes uint32) {
 	xs, ys := (*[warpSize]uint32)(c.X[warp*warpSize:]), (*[warpSize]uint32)(c.Y[warp*warpSize:])
 	dx, dy := uint32(o.DX), uint32(o.DY)
+	if dx|dy == 0 {
+		eight := [8]uint32{base, base, base, base, base, base, base, base}
+		*(*[8]uint32)(out[0:]), *(*[8]uint32)(out[8:]), *(*[8]uint32)(out[16:]), *(*[8]uint32)(out[24:]) = eight, eight, eight, eight
+		return
+	}
 	for i, end := effect.Lowest(lanes), min(bits.Len32(lanes), warpSize); i < end; i++ {
 		out[i] = base + dx*xs[i] + dy*ys[i]
 	}

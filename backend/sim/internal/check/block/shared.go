@@ -118,7 +118,7 @@ func (k *checker) accessLanes(a *effect.Access, o *outline, known, postponed boo
 			k.settleDisputes(me, m, offsets, uint32(o.size))
 		}
 		if !postponed {
-			k.visit(s, me, m, offsets, int(o.size))
+			k.visit(s, me, k.telling(s, o, m), offsets, int(o.size))
 		}
 		if a.Async {
 			k.takeOff(effect.Threads{Rank: a.Rank, Warp: a.Warp + i, Lanes: a.Lanes[i : i+1]}, s, offsets, int(o.size))
@@ -129,10 +129,10 @@ func (k *checker) accessLanes(a *effect.Access, o *outline, known, postponed boo
 
 // stamp returns the stamp of an access for its block's first thread.
 func (k *checker) stamp(a *effect.Access) stamp {
-	index := &k.recent[uintptr(unsafe.Pointer(a.At))/unsafe.Sizeof(*a.At)%64] // reading it would miss the cache
+	index := &k.recent[uintptr(unsafe.Pointer(a.At))/unsafe.Sizeof(*a.At)%uintptr(len(k.recent))] // reading it would miss the cache
 	if k.origins[*index].Instruction != a.At {
 		if *index = k.indexes[a.At]; *index == 0 && len(k.origins) < 1<<originBits {
-			*index, k.indexes[a.At] = len(k.origins), len(k.origins)
+			*index, k.indexes[a.At] = uint16(len(k.origins)), uint16(len(k.origins))
 			k.origins = append(k.origins, origin{Site: causality.Site{Instruction: a.At, Kind: a.Kind, Size: a.Size}})
 		} else if *index == 0 {
 			k.assume("a kernel has more than 32767 instructions that use shared memory")
@@ -145,7 +145,7 @@ func (k *checker) stamp(a *effect.Access) stamp {
 	case kind == 0 && a.At.Volatile && a.At.Inert: // it can race with its warp's volatile stores
 		kind = stampWeak
 	}
-	return at(k.start+k.Stamp()) | kind | stamp(*index<<threadBits|a.Rank*k.warps*warpSize)
+	return at(k.start+k.Stamp()) | kind | stamp(int(*index)<<threadBits|a.Rank*k.warps*warpSize)
 }
 
 func writes(a *effect.Access) bool { return a.Kind != effect.Load && a.Kind != effect.StrongLoad }

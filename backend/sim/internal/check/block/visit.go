@@ -1,6 +1,10 @@
 package block
 
-import "github.com/cutwin/cutwin/backend/sim/internal/effect"
+import (
+	"math/bits"
+
+	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+)
 
 // visit checks and records the access of the lanes m of one warp. Lane 0's stamp is me.
 func (k *checker) visit(s *shadow, me stamp, m uint32, offsets *[warpSize]uint32, size int) {
@@ -15,6 +19,23 @@ func (k *checker) visit(s *shadow, me stamp, m uint32, offsets *[warpSize]uint32
 			k.visitOthers(s.cells[g:], shift, me, m, offsets, g<<shift)
 		}
 	}
+}
+
+// telling returns enough of a warp's lanes to stand for a load that all make of one address. The rest would find and leave
+// nothing more, unless the bytes have been written lately.
+func (k *checker) telling(s *shadow, o *outline, m uint32) uint32 {
+	if !o.Valid || o.DX|o.DY != 0 || useOf(o.first) != useLoad || len(s.cells) == 0 || k.cluster.Plain {
+		return m
+	}
+	floor := at(k.floor)
+	for _, c := range s.span(int(o.First), int(o.size)) {
+		if c.store >= floor || c.last >= floor && c.last&stampWrites != 0 || c.earlier >= floor && c.earlier&stampWrites != 0 {
+			return m
+		}
+	}
+	highest := func(m uint32) uint32 { return uint32(uint64(1) << bits.Len32(m) >> 1) }
+	second := m & (m - 1)
+	return m&-m | second&-second | highest(m) | highest(m&^highest(m))
 }
 
 func (k *checker) visitStores(cells []cell, shift int, first stamp, m uint32, offsets *[warpSize]uint32, skip uint32) {
@@ -131,7 +152,7 @@ func (k *checker) catchUp() {
 		o := &l.accesses[n]
 		lanes, listed, rest := o.split(words)
 		for i, offsets := range o.warpsOf(k.cluster, lanes, listed, &k.offsets) {
-			k.visit(&k.shadows[0], o.first+stamp((int(o.warp)+i)*warpSize), lanes[i], offsets, int(o.size))
+			k.visit(&k.shadows[0], o.first+stamp((int(o.warp)+i)*warpSize), k.telling(&k.shadows[0], o, lanes[i]), offsets, int(o.size))
 		}
 		words = rest
 	}
