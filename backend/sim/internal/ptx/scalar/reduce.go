@@ -145,7 +145,7 @@ func addSingles[T uint32 | uint64](mem unsafe.Pointer, offsets []uint32, terms [
 	for i, term := range terms[:len(offsets)] {
 		word := (*float32)(unsafe.Add(mem, offsets[i]))
 		now := *word + math.Float32frombits(uint32(term))
-		if uint32(term)<<1 < tiny || now != now { //nolint:staticcheck // it is a NaN, and math.IsNaN would convert it
+		if uint32(term)<<1 < tiny || now != now { // it is a NaN, and math.IsNaN would convert it
 			return i
 		}
 		*word = now
