@@ -87,7 +87,7 @@ var simLayers = [][]string{
 	{"ptx/taint", "ptx/scalar", "ptx/watch", "ptx/spin"},
 	{"ptx/imaging", "ptx/async", "ptx/nonfinite", "ptx/fuse"},
 	{"ptx/launch"},
-	{"ptx/space"},
+	{"ptx/space", "ptx/register"},
 	{"report", "cover", "sched", "device", "ptx/interp"},
 	{"check", "vm", "loader", "managed", "capturing"},
 	{"command"},

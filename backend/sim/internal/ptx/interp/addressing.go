@@ -15,9 +15,9 @@ func (t spaceTest) exec(b *block, o *op) error {
 // test sets an op's predicate to what a function says of each running lane's source.
 func (b *block) test(o *op, holds func(uint64) bool) {
 	out := b.result(o, 0)
-	clear(out.lanes)
+	clear(out.Lanes)
 	for lane := range b.active.All() {
-		out.lanes[lane/warpSize] |= uint32(bit(holds(b.lane(&b.regs[o.Src[0]], lane)))) << (lane % warpSize)
+		out.Lanes[lane/warpSize] |= uint32(bit(holds(b.lane(&b.regs[o.Src[0]], lane)))) << (lane % warpSize)
 	}
 	b.commitResults(o)
 }

@@ -33,7 +33,7 @@ func (a *arith) exec(b *block, o *op) error {
 			z, w = &b.regs[o.Src[2]], &b.regs[o.Src[len(o.Src)-1]]
 		}
 	}
-	if !x.varying && !y.varying && !z.varying && !w.varying {
+	if !x.Varying && !y.Varying && !z.Varying && !w.Varying {
 		if x.DX|x.DY|y.DX|y.DY|z.DX|z.DY|w.DX|w.DY == 0 {
 			first, second := a.Eval(x.Base, y.Base, z.Base, w.Base)
 			b.setAffine(o.Dst[0], affine.Value{Base: first})
@@ -77,14 +77,14 @@ func (b *block) compare(rule *affine.Rule, d ir.Reg, x, y *value) bool {
 		return true
 	}
 	v := b.target(d)
-	step.Fill(v.lanes[:b.hi], b.lo)
+	step.Fill(v.Lanes[:b.Hi], b.Lo)
 	b.settle(d, v)
 	return true
 }
 
 func (a *arith) byLanes(b *block, o *op, x, y, z *value) {
 	switch k := &a.kernels[b.loopSet]; {
-	case a.Selects && !z.varying:
+	case a.Selects && !z.Varying:
 		b.assign(o.Dst[0], &b.regs[o.Src[1-z.Base]])
 	case k.Run == nil || b.plain:
 		a.eachLane(b, o)
@@ -95,23 +95,23 @@ func (a *arith) byLanes(b *block, o *op, x, y, z *value) {
 		b.load(y)
 		b.load(z)
 		d := b.target(o.Dst[0])
-		k.Run(b.start(d), b.start(x), b.start(y), b.start(z), b.hi-b.lo)
+		k.Run(b.start(d), b.start(x), b.start(y), b.start(z), b.Hi-b.Lo)
 		b.settle(o.Dst[0], d)
 	}
 }
 
 // runWrapped runs a loop with the steps that it asks for around it.
 func (a *arith) runWrapped(b *block, o *op, k *vector.Kernel, src [3]*value) {
-	d, n := &b.temp[a.class], b.hi-b.lo
+	d, n := &b.temp[a.class], b.Hi-b.Lo
 	var in [3]unsafe.Pointer
 	for i := range o.Src {
 		if in[i] = b.input(src[i]); k.Flush {
-			flushed := b.scratch(ir.ClassWord, i+1).warp(b.lo)
+			flushed := b.scratch(ir.ClassWord, i+1).Warp(b.Lo)
 			b.loops.Flush(flushed, in[i], nil, nil, n)
 			in[i] = flushed
 		}
 	}
-	out := d.warp(b.lo)
+	out := d.Warp(b.Lo)
 	k.Run(out, in[0], in[1], in[2], n)
 	switch {
 	case a.class == ir.ClassPred:
@@ -121,11 +121,11 @@ func (a *arith) runWrapped(b *block, o *op, k *vector.Kernel, src [3]*value) {
 		b.loops.Narrow(out, out, nil, nil, n)
 	default:
 		numbers := b.scratch(ir.ClassPred, 0)
-		b.loops.Ordered64(numbers.warp(b.lo), out, out, nil, n)
-		for w := b.lo; w < b.hi; w++ {
-			for m := b.active[w] &^ numbers.lanes[w]; m != 0; m &= m - 1 {
+		b.loops.Ordered64(numbers.Warp(b.Lo), out, out, nil, n)
+		for w := b.Lo; w < b.Hi; w++ {
+			for m := b.active[w] &^ numbers.Lanes[w]; m != 0; m &= m - 1 {
 				lane := w*warpSize + lowest(m)
-				d.wides(w)[lowest(m)], _ = a.Eval(b.lane(src[0], lane), b.lane(src[1], lane), b.lane(src[2], lane), 0)
+				d.Wides(w)[lowest(m)], _ = a.Eval(b.lane(src[0], lane), b.lane(src[1], lane), b.lane(src[2], lane), 0)
 			}
 		}
 	}
@@ -137,7 +137,7 @@ func (a *arith) eachLane(b *block, o *op) {
 	buf := &b.worker.staging
 	in := [ir.MaxSources]*warpValues{&buf[0], &buf[0], &buf[0], &buf[0]}
 	out := buf[ir.MaxSources:]
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		if b.active[w] == 0 {
 			continue
 		}

@@ -12,7 +12,7 @@ type asyncCopy ir.AsyncCopy
 func (x asyncCopy) exec(b *block, o *op) error {
 	read, write := space.Plain(syntax.Global, x.Size, false), space.Plain(syntax.Shared, x.Size, true)
 	write.Async = true
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		c := b.worker.newCopy()
 		for m := b.active[w]; m != 0; m &= m - 1 {
 			lane := w*warpSize + lowest(m)

@@ -27,14 +27,14 @@ func (a *atomicOp) exec(b *block, o *op) error {
 	if what.Kind = effect.ReadModifyWrite; len(o.Dst) == 0 || b.dropsResult(o) {
 		what.Kind = effect.Reduce
 	}
-	if b.regs[o.Src[0]].varying && !b.plain {
+	if b.regs[o.Src[0]].Varying && !b.plain {
 		b.recoverAffine(o.Src[0])
 	}
 	err := b.eachBatch(&what, o, func(part *batch) {
 		if len(o.Dst) > 0 {
 			b.notePoll(part.region, unsafe.Add(part.mem, part.offsets[part.lanes.First()]))
 		}
-		if b.count == 1 && part.region.Space == syntax.Global {
+		if b.Count == 1 && part.region.Space == syntax.Global {
 			b.cluster.arrivedAt = unsafe.Add(part.mem, part.offsets[part.lanes.First()])
 		}
 		if b.unfinished {
@@ -69,14 +69,14 @@ func (a *atomicOp) combine(b *block, o *op, part *batch) {
 	b.load(y)
 	all := scalar.Atomics{
 		Combiner: &a.Global, Adds: a.Adds && !b.plain, Private: r.Exclusive,
-		Mem: part.mem, Lanes: part.lanes, Offsets: part.offsets, X: x.warp(part.lo), Y: y.warp(part.lo),
+		Mem: part.mem, Lanes: part.lanes, Offsets: part.offsets, X: x.Warp(part.lo), Y: y.Warp(part.lo),
 	}
 	if r.Space == syntax.Shared {
 		all.Combiner, all.Private = &a.Shared, true
 	}
-	olds := &b.temp[x.class] // which is the op's result, if it has one
+	olds := &b.temp[x.Class] // which is the op's result, if it has one
 	if len(o.Dst) > 0 || b.floats != nil {
-		all.Olds = olds.warp(part.lo)
+		all.Olds = olds.Warp(part.lo)
 	}
 	if b.unfinished {
 		all.Unchanged = b.access.Unchanged
@@ -112,7 +112,7 @@ func (b *block) exchangeWide(o *op, part *batch) {
 			b.noteWrite(part.region)
 		}
 		for n := range o.Dst {
-			b.result(o, n).wides(lane / warpSize)[lane%warpSize] = old[n]
+			b.result(o, n).Wides(lane / warpSize)[lane%warpSize] = old[n]
 		}
 	}
 }

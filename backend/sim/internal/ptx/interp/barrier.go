@@ -23,7 +23,7 @@ func (x *barrierOp) reduce(votes, threads int) uint64 {
 func (x *barrierOp) exec(b *block, o *op) error {
 	id, threads := b.peel(o.Src[0]), b.peel(o.Src[1])
 	if id >= barrierCount || threads%warpSize != 0 {
-		return b.fault(watch.IllegalInstruction, o, b.first, "barrier %d for %d threads; the number must be below %d, and the count a multiple of %d",
+		return b.fault(watch.IllegalInstruction, o, b.First, "barrier %d for %d threads; the number must be below %d, and the count a multiple of %d",
 			id, threads, barrierCount, warpSize)
 	}
 	if threads == uint64(b.warps*warpSize) {
@@ -48,7 +48,7 @@ func (x *barrierOp) exec(b *block, o *op) error {
 	bar.Arrived.Add(b.active)
 	bar.Warps = int(threads / warpSize)
 	if x.Reduction != "" {
-		b.merge(&value{class: ir.ClassPred, lanes: bar.Votes, varying: true}, &b.regs[o.Src[2]])
+		b.merge(&value{Class: ir.ClassPred, Lanes: bar.Votes, Varying: true}, &b.regs[o.Src[2]])
 	}
 	if x.Waits {
 		b.parked = b.parked || x.Whole && b.cluster.barrierSink != nil

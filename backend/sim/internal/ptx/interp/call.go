@@ -12,10 +12,10 @@ func call(b *block, o *op) error {
 	if fn == nil {
 		addr := b.peel(o.Src[0])
 		if fn = b.run.instance.Program.FunctionAt(addr); fn == nil {
-			return b.fault(watch.InvalidPC, o, b.first, "call to %#x, which is not a function", addr)
+			return b.fault(watch.InvalidPC, o, b.First, "call to %#x, which is not a function", addr)
 		}
 		if len(fn.Params) != len(c.Args) || len(fn.Results) < len(c.Results) {
-			return b.fault(watch.IllegalInstruction, o, b.first, "call to %s through a pointer of another type", fn.Name)
+			return b.fault(watch.IllegalInstruction, o, b.First, "call to %s through a pointer of another type", fn.Name)
 		}
 	}
 	if fn.Builtin != 0 {
@@ -23,7 +23,7 @@ func call(b *block, o *op) error {
 	}
 
 	caller, f := b.frame, b.newFrame(&b.run.functions[fn.ID])
-	f.parent, f.site, f.resume, f.depth, f.threads = caller, o, b.at.Succs[0], caller.depth+1, b.count
+	f.parent, f.site, f.resume, f.depth, f.threads = caller, o, b.at.Succs[0], caller.depth+1, b.Count
 	f.call, f.base = b.group.pc, alignUp(caller.top, fn.FrameAlign)
 	f.top = f.base + fn.FrameBytes
 	b.enter(f)
@@ -39,7 +39,7 @@ func call(b *block, o *op) error {
 
 func (b *block) checkStack(o *op, f *frame) error {
 	if limit := b.run.launch.StackLimit; f.charged > b.run.plan.StackBytes+limit || f.top > maxStackBytes {
-		return b.fault(watch.StackOverflow, o, b.first, "%d calls deep, with a stack limit of %d bytes", f.depth, limit)
+		return b.fault(watch.StackOverflow, o, b.First, "%d calls deep, with a stack limit of %d bytes", f.depth, limit)
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (x readClock) exec(b *block, o *op) error {
 }
 
 func sleep(b *block, o *op) error {
-	b.elapse(min(b.lane(&b.regs[o.Src[0]], b.first), longestSleep))
+	b.elapse(min(b.lane(&b.regs[o.Src[0]], b.First), longestSleep))
 	return nil
 }
 

@@ -167,7 +167,7 @@ func newBlock(c *cluster, rank int) *block {
 		*b = block{warps: len(r.layout.Everyone), offsets: make([]uint32, len(r.layout.Xs))}
 	}
 	for c := range ir.ClassCount {
-		b.temp[c] = value{class: c, varying: true, lanes: b.temp[c].lanes}
+		b.temp[c] = value{Class: c, Varying: true, Lanes: b.temp[c].Lanes}
 		b.storage(&b.temp[c])
 	}
 	*b = block{
@@ -190,7 +190,7 @@ func newBlock(c *cluster, rank int) *block {
 		b.prepared = make([]bool, len(fn.blocks)+len(fn.hoisted))
 	}
 	b.setLanes(r.layout.Everyone)
-	b.whole = b.coverage
+	b.whole = b.Coverage
 	return b
 }
 
@@ -218,7 +218,7 @@ func (b *block) begin(id cu.Dim3) {
 	copy(b.alive, g.lanes)
 	clear(b.inCluster)
 	b.group, b.frame, b.regs, b.active = g, b.root, b.root.regs, g.lanes
-	b.coverage, b.horizon, b.diverged = b.whole, noHorizon, false
+	b.Coverage, b.horizon, b.diverged = b.whole, noHorizon, false
 	if t := &b.run.layout; t.Enlarged() {
 		for i := range b.root.fn.Constants {
 			if c := &b.root.fn.Constants[i]; c.Special.Kind == ir.ThreadID {

@@ -25,9 +25,9 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 		if s, ok = layout.Index(x, b.id); ok {
 			break
 		}
-		v.varying = true
+		v.Varying = true
 		for lane := range b.storage(v) {
-			v.lanes[lane] = (uint32(s.Base) + x.OfLane(&layout.Tile, lane)) & uint32(ir.WidthMask(c.Width))
+			v.Lanes[lane] = (uint32(s.Base) + x.OfLane(&layout.Tile, lane)) & uint32(ir.WidthMask(c.Width))
 		}
 		return
 	default:
@@ -37,7 +37,7 @@ func (b *block) evaluate(v *value, c *ir.Constant, f *frame) {
 		}))
 	}
 	s.Base &= ir.WidthMask(c.Width)
-	v.set(s)
+	v.Set(s)
 }
 
 func (b *block) addressOf(s *ir.Symbol, f *frame) uint64 {
@@ -55,7 +55,7 @@ func (b *block) addressOf(s *ir.Symbol, f *frame) uint64 {
 // prepare computes the hoisted constants of a basic block, for all lanes and all blocks to come.
 func (b *block) prepare(bb *basicBlock) {
 	was := b.running
-	b.active, b.coverage, b.diverged = b.run.layout.Everyone, b.whole, false
+	b.active, b.Coverage, b.diverged = b.run.layout.Everyone, b.whole, false
 	b.compute(bb.needs)
 	b.running, b.prepared[was.group.pc] = was, true
 }

@@ -24,14 +24,14 @@ func exit(b *block, o *op) error {
 			b.releaseBarrier(id)
 		}
 	} else if b.sink != nil && len(b.cluster.blocks) > 1 {
-		b.sink.Leave(effect.Thread{At: o.site, Rank: b.rank, Lane: b.first})
+		b.sink.Leave(effect.Thread{At: o.site, Rank: b.rank, Lane: b.First})
 	}
 	b.cluster.releaseBarrier(b)
 	b.schedule()
 	return nil
 }
 
-func trap(b *block, o *op) error { return b.fault(watch.Trap, o, b.first, "") }
+func trap(b *block, o *op) error { return b.fault(watch.Trap, o, b.First, "") }
 
 func jump(b *block, _ *op) error {
 	b.jump(b.at.Succs[0])
@@ -50,13 +50,13 @@ func repeat(b *block, _ *op) error {
 
 func branch(b *block, o *op) error {
 	p, succs := &b.regs[o.Src[0]], b.at.Succs
-	if !p.varying {
+	if !p.Varying {
 		b.jump(succs[1-p.Base])
 		return nil
 	}
 	// The lanes on one side are put aside, in case that side is guarded code.
 	side, active := b.at.guardedSide, b.active
-	flip, predicate, part := -uint32(side), p.lanes[:len(active)], b.guard[:len(active)]
+	flip, predicate, part := -uint32(side), p.Lanes[:len(active)], b.guard[:len(active)]
 	var some, others uint32
 	for w, word := range active {
 		on := word & (predicate[w] ^ flip)
@@ -72,7 +72,7 @@ func branch(b *block, o *op) error {
 	case b.at.guards != nil && succs[side] < b.horizon && (b.run.shuffler == nil || !b.at.guards.showsOrder):
 		return b.guarded()
 	}
-	taken := b.split(b.group, p.lanes)
+	taken := b.split(b.group, p.Lanes)
 	taken.pc, b.group.pc = succs[0], succs[1]
 	first, second := taken, b.group
 	if second.op().Inst == ir.Exit {
@@ -91,7 +91,7 @@ func branch(b *block, o *op) error {
 func tableBranch(b *block, o *op) error {
 	index := b.peel(o.Src[0])
 	if index >= uint64(len(b.at.Succs)) {
-		return b.fault(watch.InvalidPC, o, b.first, "index %d in a table of %d labels", index, len(b.at.Succs))
+		return b.fault(watch.InvalidPC, o, b.First, "index %d in a table of %d labels", index, len(b.at.Succs))
 	}
 	b.jump(b.at.Succs[index])
 	return nil

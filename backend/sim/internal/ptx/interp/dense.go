@@ -23,23 +23,23 @@ func (b *block) rowsAt(a *access, addr affine.Value) (rows rowsOf, ok bool) {
 	size := int(a.Size)
 	switch {
 	case addr.Flat():
-		return rowsOf{size, 0, 1, b.count}, true
+		return rowsOf{size, 0, 1, b.Count}, true
 	case addr.DX == a.Size && b.inLine(&addr):
-		return rowsOf{b.count * size, 0, 1, 1}, true
-	case !b.boxed || addr.DY&(a.Size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
+		return rowsOf{b.Count * size, 0, 1, 1}, true
+	case !b.Boxed || addr.DY&(a.Size-1) != 0 || addr.DY+maxPitch >= 2*maxPitch:
 		return rows, false
-	case b.height == 1:
+	case b.Height == 1:
 		addr.DY = 0
 	}
 	if addr.DX == 0 {
-		return rowsOf{size, int(addr.DY), b.height, b.width}, true
+		return rowsOf{size, int(addr.DY), b.Height, b.Width}, true
 	}
-	return rowsOf{b.width * size, int(addr.DY), b.height, 1}, addr.DX == a.Size
+	return rowsOf{b.Width * size, int(addr.DY), b.Height, 1}, addr.DX == a.Size
 }
 
 // inLine reports whether a value goes from each running lane to the next by the same step.
 func (b *block) inLine(v *affine.Value) bool {
-	return b.contiguous && (b.height == 1 || v.DY == uint64(b.extent.MaxX+1)*v.DX)
+	return b.Contiguous && (b.Height == 1 || v.DY == uint64(b.extent.MaxX+1)*v.DX)
 }
 
 // dense serves the access if it is dense. The first lane is at offset in r.
@@ -80,7 +80,7 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 		b.settle(o.Dst[0], v)
 	default:
 		records := b.worker.room(b, 0)
-		rows.Dst, rows.DstPitch, rows.Src, rows.SrcPitch = unsafe.Add(records, b.first%warpSize*size), bytes, mem, pitch
+		rows.Dst, rows.DstPitch, rows.Src, rows.SrcPitch = unsafe.Add(records, b.First%warpSize*size), bytes, mem, pitch
 		b.loops.CopyRows(rows)
 		t.unpack(b, o, records)
 	}
@@ -90,16 +90,16 @@ func (t *transfer) dense(b *block, o *op, addr affine.Value, r *region, offset u
 // run is exec for the commonest case of all: a weak access to one range, in a region that is at hand.
 func (t *transfer) run(b *block, o *op) bool {
 	addr, size := &b.regs[o.x], t.access.Size
-	if addr.varying || addr.DX != size || !b.inLine(&addr.Value) {
+	if addr.Varying || addr.DX != size || !b.inLine(&addr.Value) {
 		return false
 	}
 	r := &b.shared
 	if t.access.Space == syntax.Global {
-		if r = b.worker.spans.Last(o.Line); r == nil || !r.Current() || addr.class != ir.ClassWide {
+		if r = b.worker.spans.Last(o.Line); r == nil || !r.Current() || addr.Class != ir.ClassWide {
 			return false
 		}
 	}
-	first, n := addr.At(b.firstX, b.firstY)+o.Offset, b.count*int(size)
+	first, n := addr.At(b.FirstX, b.FirstY)+o.Offset, b.Count*int(size)
 	offset := first - r.Base
 	if offset >= r.Size || uint64(n) > r.Size-offset || first&(size-1) != 0 || t.access.Write && !r.Writable {
 		return false
@@ -126,7 +126,7 @@ func (t *transfer) run(b *block, o *op) bool {
 }
 
 func (b *block) firstLane(v *value, size int) unsafe.Pointer {
-	return unsafe.Pointer(&v.lanes[b.first*size/4])
+	return unsafe.Pointer(&v.Lanes[b.First*size/4])
 }
 
 // room returns one of three scratch areas, each with a record for every lane of a block.
@@ -140,7 +140,7 @@ func (w *worker) room(b *block, n int) unsafe.Pointer {
 
 // unpack sets a load's registers from the records of the running warps.
 func (t *transfer) unpack(b *block, o *op, records unsafe.Pointer) {
-	size, warps := int(t.element.Size), b.hi-b.lo
+	size, warps := int(t.element.Size), b.Hi-b.Lo
 	pick := b.loops.Pick[log2(int(t.access.Size))][log2(size)]
 	for i, dst := range o.Dst {
 		v, from := b.target(dst), unsafe.Add(records, i*size)
@@ -171,7 +171,7 @@ func (t *transfer) records(b *block, o *op) unsafe.Pointer {
 	in := func(i int) unsafe.Pointer { return b.input(&b.regs[o.Src[i]]) }
 	out, size := in(1), int(t.access.Size)
 	if t.packing == scalar.InFields {
-		w, warps, zip := b.worker, b.hi-b.lo, b.loops.Zip[log2(int(t.element.Size)):]
+		w, warps, zip := b.worker, b.Hi-b.Lo, b.loops.Zip[log2(int(t.element.Size)):]
 		if len(o.Src) > 2 {
 			zip[0](w.room(b, 0), out, in(2), nil, warps)
 			out = w.room(b, 0)
@@ -186,7 +186,7 @@ func (t *transfer) records(b *block, o *op) unsafe.Pointer {
 			out = w.room(b, 1)
 		}
 	}
-	return unsafe.Add(out, b.first%warpSize*size)
+	return unsafe.Add(out, b.First%warpSize*size)
 }
 
 // transfer is a load or a store. A store's values follow its address in Src.

@@ -32,16 +32,16 @@ func (b *block) execute(w *worker) error {
 	}
 	w.steps, w.instructions, b.instructions = w.steps+b.steps, w.instructions+b.instructions, 0
 	if err == nil && b.steps >= b.run.launch.StepLimit && b.group != nil {
-		return b.fault(watch.StepLimit, b.group.op(), b.first, "the block has not ended after %d steps", b.run.launch.StepLimit)
+		return b.fault(watch.StepLimit, b.group.op(), b.First, "the block has not ended after %d steps", b.run.launch.StepLimit)
 	}
 	return err
 }
 
 func (b *block) charge(bb *basicBlock) {
-	b.steps += int64(bb.Weight * (b.hi - b.lo))
-	b.instructions += int64(bb.Weight * b.count)
+	b.steps += int64(bb.Weight * (b.Hi - b.Lo))
+	b.instructions += int64(bb.Weight * b.Count)
 	if counts := b.worker.counts; counts != nil {
-		counts[b.frame.fn.ID][b.group.pc] += uint64(b.count)
+		counts[b.frame.fn.ID][b.group.pc] += uint64(b.Count)
 	}
 }
 
@@ -62,7 +62,7 @@ func (b *block) runBlock(bb *basicBlock, end int) error {
 		if b.multiplying != nil {
 			b.followProducts(bb.ops)
 		}
-	} else if bb.fused == nil || !bb.fused.Worth(b.hi-b.lo+b.run.heat) {
+	} else if bb.fused == nil || !bb.fused.Worth(b.Hi-b.Lo+b.run.heat) {
 		return b.dispatch(bb.ops[:end])
 	}
 	return b.runFused(bb, end)
@@ -112,23 +112,23 @@ func (b *block) dispatch(ops []op) error {
 				break
 			}
 			d, x, y, z := &regs[o.d], &regs[o.x], &regs[o.y], &regs[o.z]
-			if x.varying || y.varying || z.varying {
-				if loop := o.arith.direct[b.loopSet%loopSetCount]; loop != nil && d.lanes != nil && b.loaded(x) && b.loaded(y) && b.loaded(z) {
-					d.varying = true
-					loop(b.start(d), b.start(x), b.start(y), b.start(z), b.hi-b.lo)
+			if x.Varying || y.Varying || z.Varying {
+				if loop := o.arith.direct[b.loopSet%loopSetCount]; loop != nil && d.Lanes != nil && b.loaded(x) && b.loaded(y) && b.loaded(z) {
+					d.Varying = true
+					loop(b.start(d), b.start(x), b.start(y), b.start(z), b.Hi-b.Lo)
 					continue
 				}
 				break
 			}
 			if x.DX|x.DY|y.DX|y.DY|z.DX|z.DY == 0 {
 				result, _ := o.arith.Eval(x.Base, y.Base, z.Base, 0)
-				d.set(affine.Value{Base: result})
+				d.Set(affine.Value{Base: result})
 				continue
 			}
 			switch rule := &o.arith.Rule; {
 			case rule.Operation == affine.Compare && b.compare(rule, o.d, x, y):
 			case rule.Apply(&b.extent, &d.Value, &x.Value, &y.Value, &z.Value):
-				d.varying, d.hi = false, 0
+				d.Varying, d.Hi = false, 0
 			default:
 				o.arith.byLanes(b, o, x, y, z)
 			}
@@ -150,7 +150,7 @@ func (b *block) dispatch(ops []op) error {
 				return nil
 			}
 		case viaBranch:
-			if p := &regs[o.x]; !p.varying {
+			if p := &regs[o.x]; !p.Varying {
 				b.jump(b.at.Succs[1-p.Base])
 				return nil
 			}
@@ -160,14 +160,14 @@ func (b *block) dispatch(ops []op) error {
 		case viaRepeat:
 			return repeat(b, o)
 		case viaShuffle:
-			if b.count == (b.hi-b.lo)*warpSize && b.taints == nil {
+			if b.Count == (b.Hi-b.Lo)*warpSize && b.taints == nil {
 				o.executor.(*warpOp).shuffleAll(b, o)
 				b.jump(b.at.Succs[0])
 				return nil
 			}
 		case viaMove:
-			if x := &regs[o.x]; !x.varying && !b.needed(o.d) {
-				regs[o.d].set(x.Value)
+			if x := &regs[o.x]; !x.Varying && !b.needed(o.d) {
+				regs[o.d].Set(x.Value)
 				continue
 			}
 		}
@@ -189,7 +189,7 @@ func (b *block) dispatch(ops []op) error {
 func (b *block) guarded() error {
 	g, bb := b.group, b.at
 	after := bb.Succs[1-bb.guardedSide]
-	active, covered, keep, diverged := b.active, b.coverage, b.keep, b.diverged
+	active, covered, keep, diverged := b.active, b.Coverage, b.keep, b.diverged
 	b.setLanes(b.guard)
 	b.spare(b.frame.fn.blocks[after].Live, 1)
 	g.pc = bb.Succs[bb.guardedSide]
@@ -203,7 +203,7 @@ func (b *block) guarded() error {
 		b.at, b.rest = bb.guards, b.rest[:len(b.rest)+1]
 		return nil
 	}
-	if b.active, b.coverage, b.keep, b.diverged = active, covered, keep, diverged; err == nil {
+	if b.active, b.Coverage, b.keep, b.diverged = active, covered, keep, diverged; err == nil {
 		b.jump(after)
 	}
 	return err

@@ -15,7 +15,7 @@ import (
 func (b *block) companions(named *value, w int, lanes uint32) (members, alike uint32) {
 	first := lanes & -lanes
 	members = uint32(b.lane(named, w*warpSize+lowest(lanes)))&b.party[w] | first
-	if named.uniform() && uint32(named.Base)&first != 0 && !b.plain {
+	if named.Uniform() && uint32(named.Base)&first != 0 && !b.plain {
 		return members, lanes & members
 	}
 	return members, first
@@ -24,7 +24,7 @@ func (b *block) companions(named *value, w int, lanes uint32) (members, alike ui
 func perParty(f collective.LaneFunc) func(*block, *op, *value) error {
 	return func(b *block, o *op, shown *value) error {
 		buf := &b.worker.staging
-		for w := b.lo; w < b.hi; w++ {
+		for w := b.Lo; w < b.Hi; w++ {
 			in := &buf[0]
 			if shown != nil {
 				in = b.readWarp(shown, w, in)
@@ -50,22 +50,22 @@ type vote collective.Vote
 
 func (v vote) finish(b *block, o *op, shown *value) error {
 	out := b.result(o, 0)
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		var yes uint32
 		if shown != nil {
 			b.load(shown)
-			yes = shown.lanes[w]
+			yes = shown.Lanes[w]
 		}
 		for rest := b.active[w]; rest != 0; {
 			members, m := b.companions(&b.regs[o.Src[0]], w, rest)
 			x := collective.Vote(v).Of(yes&members, members)
 			switch rest &^= m; {
-			case out.class == ir.ClassPred:
-				out.lanes[w] = out.lanes[w]&^m | -x&m
+			case out.Class == ir.ClassPred:
+				out.Lanes[w] = out.Lanes[w]&^m | -x&m
 			case m == b.active[w]:
-				b.loops.Fill(out.warp(w), uint64(x)<<32|uint64(x), 4*warpSize)
+				b.loops.Fill(out.Warp(w), uint64(x)<<32|uint64(x), 4*warpSize)
 			default:
-				for words := out.words(w); m != 0; m &= m - 1 {
+				for words := out.Words(w); m != 0; m &= m - 1 {
 					words[lowest(m)] = x
 				}
 			}
@@ -83,33 +83,33 @@ func (mode shuffle) finish(b *block, o *op, shown *value) error {
 	}
 	lanes, clamps := &b.regs[o.Src[2]], &b.regs[o.Src[3]]
 	warps, key := 1, uint32(0) // how many warps one wiring serves
-	if lanes.uniform() && clamps.uniform() && !b.plain {
-		warps, key = b.hi-b.lo, uint32(mode)<<24|uint32(clamps.Base&0x1f1f)<<8|uint32(lanes.Base&31)
+	if lanes.Uniform() && clamps.Uniform() && !b.plain {
+		warps, key = b.Hi-b.Lo, uint32(mode)<<24|uint32(clamps.Base&0x1f1f)<<8|uint32(lanes.Base&31)
 	}
 	// Each lane reads the very one that it names.
-	broadcasts := key == 0 && mode == shuffle(collective.Index) && clamps.uniform() && clamps.Base&0x1f1f == warpSize-1 && len(o.Dst) == 1 && b.taints == nil && !b.plain
+	broadcasts := key == 0 && mode == shuffle(collective.Index) && clamps.Uniform() && clamps.Base&0x1f1f == warpSize-1 && len(o.Dst) == 1 && b.taints == nil && !b.plain
 	r := &b.worker.wirings[key&0xff]
 	b.load(shown)
 	out := b.result(o, 0)
-	for w := b.lo; w < b.hi; w += warps {
+	for w := b.Lo; w < b.Hi; w += warps {
 		if key == 0 && b.active[w] == 0 {
 			continue
 		}
 		if key == 0 || r.key != key {
 			if b.load(lanes); broadcasts && b.party[w] == math.MaxUint32 {
-				b.loops.Permute(out.warp(w), shown.warp(w), lanes.warp(w), nil, 1)
+				b.loops.Permute(out.Warp(w), shown.Warp(w), lanes.Warp(w), nil, 1)
 				continue
 			}
 			b.load(clamps)
-			collective.Shuffle(mode).Wire(&r.Wiring, lanes.words(w), clamps.words(w))
+			collective.Shuffle(mode).Wire(&r.Wiring, lanes.Words(w), clamps.Words(w))
 			r.key = key
 		}
-		b.loops.Permute(out.warp(w), shown.warp(w), unsafe.Pointer(&r.From), nil, warps)
+		b.loops.Permute(out.Warp(w), shown.Warp(w), unsafe.Pointer(&r.From), nil, warps)
 		for i := w; i < w+warps; i++ {
 			// PTX leaves undefined what is read from a thread that does not take part.
 			for m := b.active[i]; m != 0 && b.party[i] != math.MaxUint32; m &= m - 1 {
 				if b.party[i]>>r.From[lowest(m)]&1 == 0 {
-					out.words(i)[lowest(m)] = Poison * 0x01010101
+					out.Words(i)[lowest(m)] = Poison * 0x01010101
 				}
 			}
 		}
@@ -117,7 +117,7 @@ func (mode shuffle) finish(b *block, o *op, shown *value) error {
 			b.followWiring(o, r, w, w+warps)
 		}
 		if len(o.Dst) > 1 {
-			mask(b.result(o, 1).lanes[w : w+warps]).Fill(r.Valid)
+			mask(b.result(o, 1).Lanes[w : w+warps]).Fill(r.Valid)
 		}
 	}
 	b.commitResults(o)
@@ -127,14 +127,14 @@ func (mode shuffle) finish(b *block, o *op, shown *value) error {
 // shuffleAll serves whole warps.
 func (x *warpOp) shuffleAll(b *block, o *op) {
 	x.report(b, o, b.active)
-	if shown := &b.regs[o.Src[1]]; shown.uniform() {
+	if shown := &b.regs[o.Src[1]]; shown.Uniform() {
 		b.setAffine(o.Dst[0], shown.Value)
 	} else {
 		in, out, permute := b.input(shown), b.target(o.Dst[0]), b.loops.Permute
 		if x.wiring.InEights {
 			permute = b.loops.Swap
 		}
-		permute(b.start(out), in, unsafe.Pointer(&x.wiring.From), nil, b.hi-b.lo)
+		permute(b.start(out), in, unsafe.Pointer(&x.wiring.From), nil, b.Hi-b.Lo)
 		b.settle(o.Dst[0], out)
 	}
 }

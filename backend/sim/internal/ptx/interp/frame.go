@@ -12,11 +12,11 @@ func (b *block) newFrame(fn *function) *frame {
 	}
 	f := &frame{fn: fn, regs: make([]value, len(fn.Classes)+len(fn.Constants))}
 	for i, c := range fn.Classes {
-		f.regs[i].class = c
+		f.regs[i].Class = c
 	}
 	for i := range fn.Constants {
 		v, c := &f.regs[len(fn.Classes)+i], &fn.Constants[i]
-		if v.class = ir.ClassOf(c.Width); !c.PerEntry() {
+		if v.Class = ir.ClassOf(c.Width); !c.PerEntry() {
 			b.evaluate(v, c, f)
 		}
 	}
@@ -30,14 +30,14 @@ func (b *block) enter(f *frame) {
 	}
 	// A register that is read before it is written must not depend on which block ran here last.
 	for slot := range f.fn.blocks[0].Live.All() {
-		f.regs[slot].set(affine.Value{})
+		f.regs[slot].Set(affine.Value{})
 	}
 	f.charged = f.fn.LocalBytes
 }
 
 // vacate takes the running threads out of a function's frame.
 func (b *block) vacate(f *frame) {
-	if f.threads -= b.count; f.threads > 0 {
+	if f.threads -= b.Count; f.threads > 0 {
 		return
 	}
 	if b.spareFrames == nil {

@@ -28,7 +28,7 @@ func (b *block) runFused(bb *basicBlock, end int) error {
 		return b.interpret(ops)
 	}
 	for at, next := 0, bb.fused.First; ; {
-		for next < end && !bb.fused.Pays(next, b.hi-b.lo+b.run.heat) {
+		for next < end && !bb.fused.Pays(next, b.Hi-b.Lo+b.run.heat) {
 			next = bb.fused.Skip(next)
 		}
 		if next >= end {
@@ -66,8 +66,8 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 		f = new(fusing)
 		b.worker.fusing = f
 	}
-	f.Cover(b.extent, b.planes, b.xs, b.ys, b.first, b.last)
-	f.Gaps = !b.contiguous && !b.boxed
+	f.Cover(b.extent, b.planes, b.xs, b.ys, b.First, b.Last)
+	f.Gaps = !b.Contiguous && !b.Boxed
 	for {
 		for t := bb.fused.Oldest(at); t != nil; t = t.Younger() {
 			switch {
@@ -79,7 +79,7 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 				return end, t.Next, err
 			}
 		}
-		if !bb.fused.Warm(at, startup+b.run.heat+b.hi-b.lo) || !bb.fused.Compile(at, f.Shape, b.watched, b) {
+		if !bb.fused.Warm(at, startup+b.run.heat+b.Hi-b.Lo) || !bb.fused.Compile(at, f.Shape, b.watched, b) {
 			return at, bb.fused.Skip(at), nil
 		}
 	}
@@ -89,16 +89,16 @@ func (b *block) tryTraces(bb *basicBlock, at int) (end, next int, err error) {
 func (b *block) feed(f *fusing, t *fuse.Trace) bool {
 	if f.Fit(t); len(f.results[0]) < len(t.Outputs) {
 		for class := range f.results {
-			f.results[class] = append(f.results[class], slices.Repeat([]value{{class: ir.Class(class), varying: true}}, len(t.Outputs))...)
+			f.results[class] = append(f.results[class], slices.Repeat([]value{{Class: ir.Class(class), Varying: true}}, len(t.Outputs))...)
 		}
 	}
 	for _, in := range t.Inputs {
 		switch v := &b.regs[in.Reg]; {
-		case v.varying != in.Varying:
+		case v.Varying != in.Varying:
 			return false
 		case t.Idle():
-		case v.varying:
-			f.Frame.Point(avx.Arg(in.At), unsafe.Pointer(unsafe.SliceData(v.lanes)))
+		case v.Varying:
+			f.Frame.Point(avx.Arg(in.At), unsafe.Pointer(unsafe.SliceData(v.Lanes)))
 		default:
 			f.Values[in.At] = v.Value
 		}
@@ -107,7 +107,7 @@ func (b *block) feed(f *fusing, t *fuse.Trace) bool {
 }
 
 // Register implements [fuse.Machine].
-func (b *block) Register(r ir.Reg) (affine.Value, bool) { return b.regs[r].Value, b.regs[r].varying }
+func (b *block) Register(r ir.Reg) (affine.Value, bool) { return b.regs[r].Value, b.regs[r].Varying }
 
 // Reach implements [fuse.Machine].
 func (b *block) Reach(group int, in syntax.Space, line int32, addr, n uint64) unsafe.Pointer {
@@ -135,7 +135,7 @@ func (b *block) runTrace(f *fusing, bb *basicBlock, at int, t *fuse.Trace) (end 
 			f.Frame.Point(avx.Arg(out.At), unsafe.Pointer(&b.storage(b.output(f, t, out))[0]))
 		}
 	}
-	if !t.Run(&f.State, b.active, b.xs, b.ys, b.first, b.last) {
+	if !t.Run(&f.State, b.active, b.xs, b.ys, b.First, b.Last) {
 		return b.learn(bb, at, t, f.Of(t))
 	}
 	if hints != nil {
@@ -155,7 +155,7 @@ func (b *block) runTrace(f *fusing, bb *basicBlock, at int, t *fuse.Trace) (end 
 		} else if v := b.output(f, t, out); v != &b.regs[out.Reg] {
 			b.commit(out.Reg, v)
 		} else {
-			v.varying = true
+			v.Varying = true
 		}
 	}
 	return t.End, nil

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/flow"
@@ -127,35 +126,8 @@ func (b *block) activate(g *group) {
 
 // setLanes makes some lanes the running ones.
 func (b *block) setLanes(m mask) {
-	lo, hi := 0, len(m)
-	for m[lo] == 0 {
-		lo++
-	}
-	for m[hi-1] == 0 {
-		hi--
-	}
-	b.active, b.lo, b.hi = m, lo, hi
-	b.first, b.last = lo*warpSize+lowest(m[lo]), hi*warpSize-1-bits.LeadingZeros32(m[hi-1])
-	if b.count = m[lo:hi].Count(); b.extent.MaxY == 0 && !b.planes { // the usual block is one row
-		b.firstX, b.firstY, b.width, b.height = uint32(b.first), 0, b.last-b.first+1, 1
-		b.contiguous = b.count == b.width
-		b.boxed = b.contiguous
-	} else {
-		b.measure()
-	}
-	b.skip[ir.ClassPred], b.skip[ir.ClassWord], b.skip[ir.ClassWide] = uint16(4*lo), uint16(4*warpSize*lo), uint16(8*warpSize*lo)
-}
-
-// measure finds the rows and columns of the running lanes.
-func (b *block) measure() {
-	b.firstX, b.firstY = b.xs[b.first], b.ys[b.first]
-	b.width, b.height = int(b.xs[b.last])-int(b.firstX)+1, int(b.ys[b.last])-int(b.firstY)+1
-	pitch := int(b.extent.MaxX + 1)
-	inPlane := b.height > 0 && (b.height-1)*pitch+b.width == b.last-b.first+1
-	b.contiguous, b.boxed = inPlane && b.count == b.last-b.first+1, inPlane && b.width*b.height == b.count
-	for row := b.first; b.boxed && !b.contiguous && row <= b.last; row += pitch {
-		b.boxed = b.active.HasAll(row, row+b.width)
-	}
+	b.active = m
+	b.Cover(m, &b.run.layout.Lanes)
 }
 
 // spare adds slots to those that other threads need. It builds any union in b.keeps[room].
@@ -199,8 +171,8 @@ func (b *block) protect(g *group) {
 // that differ. They come to the op later, so it must be the first of its block.
 func (b *block) peel(r ir.Reg) uint64 {
 	v := &b.regs[r]
-	want := b.lane(v, b.first)
-	if v.uniform() {
+	want := b.lane(v, b.First)
+	if v.Uniform() {
 		return want
 	}
 	clear(b.pending)

@@ -28,9 +28,9 @@ func (x *imageOp) exec(b *block, o *op) error {
 	v := b.worker.visit
 	v.Texture, v.Surface, v.Zeros = nil, nil, 0
 	handles, bound := &b.regs[o.Src[0]], uint64(0)
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		for i, r := range o.Src[1:] {
-			if from := &b.regs[r]; from.uniform() && from.Base == 0 && !b.plain {
+			if from := &b.regs[r]; from.Uniform() && from.Base == 0 && !b.plain {
 				v.Zeros |= 2 << i
 			} else {
 				v.Sources[i+1] = b.readWarp(from, w, &v.sources[i+1])
@@ -38,13 +38,13 @@ func (x *imageOp) exec(b *block, o *op) error {
 		}
 		for rest := b.active[w]; rest != 0; {
 			lane, lanes := w*warpSize+lowest(rest), rest
-			if handle := b.lane(handles, lane); lane == b.first || handle != bound {
+			if handle := b.lane(handles, lane); lane == b.First || handle != bound {
 				bound = handle
 				if err := x.bind(b, o, lane, bound); err != nil {
 					return err
 				}
 			}
-			if !handles.uniform() {
+			if !handles.Uniform() {
 				v.Zeros, lanes = v.Zeros|imaging.Mixed, rest&-rest
 			}
 			if err := x.serve(b, o, w, lanes, bound); err != nil {

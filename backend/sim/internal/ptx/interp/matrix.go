@@ -32,7 +32,7 @@ func (x *matrixOp) finish(b *block, o *op, _ *value) error {
 		}
 	}
 
-	for warp := b.lo; warp < b.hi; warp++ {
+	for warp := b.Lo; warp < b.Hi; warp++ {
 		if b.active[warp] == 0 {
 			continue
 		}
@@ -70,7 +70,7 @@ func (x *matrixOp) finish(b *block, o *op, _ *value) error {
 func (b *block) followMatrix(x *matrixOp, o *op, first int) *taint.Warp {
 	return &taint.Warp{
 		Arriving: b.taints.arriving,
-		Source:   func(n, lane int) *taint.Value { return b.regs[o.Src[1+n]].taint.At(first + lane) },
+		Source:   func(n, lane int) *taint.Value { return b.regs[o.Src[1+n]].Taint.At(first + lane) },
 		Result:   func(n, lane int, v *taint.Value) { b.setTaint(&b.regs[o.Dst[n]], first+lane, v) },
 		Use:      func(lane int, v *taint.Value, excuse taint.Flags) { b.useLane(first+lane, v, excuse) },
 		Find: func(lane int, addr uint64) (*taint.Memory, int, uint64) {

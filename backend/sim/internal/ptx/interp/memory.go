@@ -69,9 +69,9 @@ func (b *block) copyBytes(a access, o *op, lane int, addr uint64, p []byte) erro
 func (b *block) eachBatch(a *access, o *op, f func(*batch)) error {
 	// With this few lanes in all, or in several batches, lane by lane is quicker.
 	const fewLanes, thinBatches = 2, 3
-	rest, t := b.pending[b.lo:b.hi], &b.batch
-	copy(rest, b.active[b.lo:])
-	for thin, lane := 0, b.first; thin < thinBatches && b.count > fewLanes && (o.Widening == ir.NotWidened || !b.atEnd(a, o, lane)); {
+	rest, t := b.pending[b.Lo:b.Hi], &b.batch
+	copy(rest, b.active[b.Lo:])
+	for thin, lane := 0, b.First; thin < thinBatches && b.Count > fewLanes && (o.Widening == ir.NotWidened || !b.atEnd(a, o, lane)); {
 		if err := b.gatherBatch(a, o, lane, rest); err != nil {
 			return err
 		}
@@ -83,10 +83,10 @@ func (b *block) eachBatch(a *access, o *op, f func(*batch)) error {
 		if lane = rest.First(); lane < 0 {
 			return nil
 		}
-		lane, thin = lane+b.lo*warpSize, thin+int(bit(t.lanes.Count() <= fewLanes))
+		lane, thin = lane+b.Lo*warpSize, thin+int(bit(t.lanes.Count() <= fewLanes))
 	}
 	for lane := range rest.All() {
-		lane += b.lo * warpSize
+		lane += b.Lo * warpSize
 		mem, r, err := b.bytes(a, o, lane, b.addressAt(o, lane))
 		if err != nil {
 			return err
@@ -110,7 +110,7 @@ func (b *block) gatherBatch(a *access, o *op, lane int, rest mask) error {
 		return err
 	}
 	t := &b.batch
-	*t = batch{r, r.Data, b.lo, b.hits[:len(rest)], b.offsets[:len(rest)*warpSize]}
+	*t = batch{r, r.Data, b.Lo, b.hits[:len(rest)], b.offsets[:len(rest)*warpSize]}
 	if b.rampOffsets(a, &b.regs[o.Src[0]], lane, offset) {
 		copy(t.lanes, rest)
 	} else {
@@ -122,7 +122,7 @@ func (b *block) gatherBatch(a *access, o *op, lane int, rest mask) error {
 	}
 	if r.Stride != 0 {
 		offsets := unsafe.Pointer(&t.offsets[0])
-		b.loops.Add32(offsets, offsets, unsafe.Pointer(&b.stackOffsets[b.lo*warpSize]), nil, len(rest))
+		b.loops.Add32(offsets, offsets, unsafe.Pointer(&b.stackOffsets[b.Lo*warpSize]), nil, len(rest))
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ func (b *block) gatherBatch(a *access, o *op, lane int, rest mask) error {
 // rampOffsets fills in b.batch if the addresses are affine, and keep the
 // whole block aligned and in the region. The given lane is at offset.
 func (b *block) rampOffsets(a *access, addrs *value, lane int, offset uint64) bool {
-	if addrs.varying || (addrs.DX|addrs.DY)&(a.Align-1) != 0 {
+	if addrs.Varying || (addrs.DX|addrs.DY)&(a.Align-1) != 0 {
 		return false
 	}
 	t, xs, ys := &b.batch, b.xs, b.ys
@@ -138,7 +138,7 @@ func (b *block) rampOffsets(a *access, addrs *value, lane int, offset uint64) bo
 	if _, hi := b.extent.Bounds(s); !ok || uint64(hi) > t.region.Size-a.Size {
 		return false
 	}
-	first := b.lo * warpSize
+	first := b.Lo * warpSize
 	b.loops.Ramp32(unsafe.Pointer(&t.offsets[0]), unsafe.Pointer(&xs[first]), unsafe.Pointer(&ys[first]), s.Base, s.DX, s.DY, len(t.lanes))
 	return true
 }
@@ -146,7 +146,7 @@ func (b *block) rampOffsets(a *access, addrs *value, lane int, offset uint64) bo
 // locateOffsets fills in b.batch with the lanes whose addresses, plus bias, are valid offsets.
 func (b *block) locateOffsets(a *access, addrs *value, bias uint64) {
 	t, w, locate := &b.batch, &b.worker.window, b.loops.Locate64
-	if addrs.class == ir.ClassWord {
+	if addrs.Class == ir.ClassWord {
 		locate = b.loops.Locate32
 	}
 	*w = vector.Window{Bias: bias, Limit: uint32(t.region.Size - a.Size), Skew: uint32(t.region.Base), Align: uint32(a.Align - 1)}

@@ -28,7 +28,7 @@ func (b *block) pass(to, from side, top int) {
 }
 
 func (b *block) copyLanes(dst, src unsafe.Pointer, size int) {
-	offsets, lanes := b.stackOffsets[b.lo*warpSize:], b.active[b.lo:b.hi]
+	offsets, lanes := b.stackOffsets[b.Lo*warpSize:], b.active[b.Lo:b.Hi]
 	switch size {
 	case 4:
 		vector.CopyLanes[[4]byte](dst, src, offsets, lanes)
@@ -56,13 +56,13 @@ func (b *block) spill(s side, p ir.Place, top int) {
 func (b *block) fill(s side, p ir.Place, top int) {
 	if p.Operand > 0 {
 		r := s.operands[p.Operand-1]
-		v := &b.temp[b.regs[r].class]
+		v := &b.temp[b.regs[r].Class]
 		b.moveOnStack(v, s.frame.base+p.Offset, top, false)
 		b.commit(r, v)
 	}
 }
 
 func (b *block) moveOnStack(v *value, offset, top int, write bool) {
-	mem, e := b.localMemory(top).At(uint64(offset)), element{Size: uint8(ir.LaneBytes[v.class])}
-	e.Mover(v.class, write)(v.warp(b.lo), mem, b.stackOffsets[b.lo*warpSize:], b.active[b.lo:b.hi])
+	mem, e := b.localMemory(top).At(uint64(offset)), element{Size: uint8(ir.LaneBytes[v.Class])}
+	e.Mover(v.Class, write)(v.Warp(b.Lo), mem, b.stackOffsets[b.Lo*warpSize:], b.active[b.Lo:b.Hi])
 }

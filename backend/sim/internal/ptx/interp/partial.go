@@ -42,7 +42,7 @@ func (b *block) replaces(o *op, x *ir.Atomic, lane int) uint16 {
 		return 0
 	}
 	set := taint.WholeBytes(expected.Bits)
-	if next := b.regs[o.Src[2]].taint.At(lane); next != nil {
+	if next := b.regs[o.Src[2]].Taint.At(lane); next != nil {
 		set = set&^taint.WholeBytes(next.Bits) | set&b.changes(o, x, lane)
 	}
 	return set

@@ -27,13 +27,13 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 		}
 		g, o, r := &t.Groups[l.Group], &bb.ops[l.Op], f.regions[l.Group]
 		a := &o.executor.(*transfer).access
-		if p.address.class, p.address.varying = b.regs[o.Src[0]].class, g.Address < 0; g.Address >= 0 {
+		if p.address.Class, p.address.Varying = b.regs[o.Src[0]].Class, g.Address < 0; g.Address >= 0 {
 			p.address.Value = f.Values[g.Address]
 		}
 		if l.Leads && r.Device && b.worker.recorder != nil && b.recordGroup(f, g, l.Group) {
 			suspects |= 1 << l.Group
 		}
-		for lane := b.first; suspects>>l.Group&1 != 0 && lane <= b.last; lane++ {
+		for lane := b.First; suspects>>l.Group&1 != 0 && lane <= b.Last; lane++ {
 			addr := p.address.At(b.xs[lane], b.ys[lane]) + o.Offset
 			if g.Gather {
 				addr = r.Base + uint64(f.offsets[l.Group*len(b.xs)+lane]) + uint64(l.Skip)
@@ -48,7 +48,7 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 		case g.Gather:
 			b.reportBatch(a, o, b.moved(b.gathered(f, l.Group), l.Skip))
 		default:
-			offset := (p.address.At(b.firstX, b.firstY) + o.Offset - r.Base) & math.MaxUint32
+			offset := (p.address.At(b.FirstX, b.FirstY) + o.Offset - r.Base) & math.MaxUint32
 			if rows, ok := b.rowsAt(a, p.address.Value); ok {
 				b.reportRows(a, o, &p.address, r, int(offset), rows.bytes, rows.pitch, rows.count)
 			} else {
@@ -67,7 +67,7 @@ func (b *block) tellLoads(f *fusing, bb *basicBlock, t *fuse.Trace) int {
 // recordGroup tells the Recorder of all a group's loads at once.
 func (b *block) recordGroup(f *fusing, g *fuse.Group, index int) (suspect bool) {
 	to, r, addr := b.worker.recorder, f.regions[index], &b.probe.address
-	first, dx, dy := addr.At(b.firstX, b.firstY)+uint64(g.Lo), int(addr.DX), int(addr.DY)
+	first, dx, dy := addr.At(b.FirstX, b.FirstY)+uint64(g.Lo), int(addr.DX), int(addr.DY)
 	var part *batch
 	for _, run := range g.Runs {
 		var some bool
@@ -78,9 +78,9 @@ func (b *block) recordGroup(f *fusing, g *fuse.Group, index int) (suspect bool) 
 		case addr.Flat():
 			some = to.Range(effect.Load, at, run.Size, 1)
 		case b.inLine(&addr.Value):
-			some = to.Rows(effect.Load, at, run.Size, 1, dx, b.count)
-		case b.boxed && dx >= 0 && dx <= run.Size:
-			some = to.Rows(effect.Load, at, (b.width-1)*dx+run.Size, 1, dy, b.height)
+			some = to.Rows(effect.Load, at, run.Size, 1, dx, b.Count)
+		case b.Boxed && dx >= 0 && dx <= run.Size:
+			some = to.Rows(effect.Load, at, (b.Width-1)*dx+run.Size, 1, dy, b.Height)
 		default:
 			if part == nil {
 				part = b.ramped(r, first-r.Base)
@@ -94,16 +94,16 @@ func (b *block) recordGroup(f *fusing, g *fuse.Group, index int) (suspect bool) 
 
 // gathered returns the batch of a gather's lowest bytes.
 func (b *block) gathered(f *fusing, group int) *batch {
-	b.batch = batch{f.regions[group], nil, b.lo, b.active[b.lo:b.hi], f.offsets[group*len(b.xs):][b.lo*warpSize : b.hi*warpSize]}
+	b.batch = batch{f.regions[group], nil, b.Lo, b.active[b.Lo:b.Hi], f.offsets[group*len(b.xs):][b.Lo*warpSize : b.Hi*warpSize]}
 	return &b.batch
 }
 
 // ramped returns the batch of the probe's address, whose first lane is at offset.
 func (b *block) ramped(r *region, offset uint64) *batch {
-	part, addr, first := &b.batch, &b.probe.address, b.lo*warpSize
-	*part = batch{r, r.Data, b.lo, b.active[b.lo:b.hi], b.offsets[:(b.hi-b.lo)*warpSize]}
-	base := offset - addr.DX*uint64(b.firstX) - addr.DY*uint64(b.firstY)
-	b.loops.Ramp32(unsafe.Pointer(&part.offsets[0]), unsafe.Pointer(&b.xs[first]), unsafe.Pointer(&b.ys[first]), base, addr.DX, addr.DY, b.hi-b.lo)
+	part, addr, first := &b.batch, &b.probe.address, b.Lo*warpSize
+	*part = batch{r, r.Data, b.Lo, b.active[b.Lo:b.Hi], b.offsets[:(b.Hi-b.Lo)*warpSize]}
+	base := offset - addr.DX*uint64(b.FirstX) - addr.DY*uint64(b.FirstY)
+	b.loops.Ramp32(unsafe.Pointer(&part.offsets[0]), unsafe.Pointer(&b.xs[first]), unsafe.Pointer(&b.ys[first]), base, addr.DX, addr.DY, b.Hi-b.Lo)
 	return part
 }
 

@@ -18,7 +18,7 @@ import (
 // addressAt returns the address that one lane gives to an op.
 func (b *block) addressAt(o *op, lane int) uint64 {
 	v := b.addresses(o)
-	return (b.lane(v, lane) + o.Offset) & classOnes[v.class]
+	return (b.lane(v, lane) + o.Offset) & classOnes[v.Class]
 }
 
 func (b *block) addresses(o *op) *value {

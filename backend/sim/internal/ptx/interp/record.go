@@ -57,7 +57,7 @@ func (b *block) recordRows(a *access, o *op, addr *value, r *region, offset uint
 	default:
 		suspect = b.worker.recorder.Rows(a.Recorded(), r.Base+offset, rows.bytes, rows.times, rows.pitch, rows.count)
 	}
-	for lane := b.first; suspect && lane <= b.last; lane++ {
+	for lane := b.First; suspect && lane <= b.Last; lane++ {
 		suspect = !b.active.Has(lane) || !b.blame(a, o, lane, b.addressAt(o, lane))
 	}
 }
@@ -94,8 +94,8 @@ func (b *block) recordBatch(a *access, o *op, part *batch) {
 // fields returns a row for each lane, if the batch is all that are running and each has one field of an array of small structs.
 func (b *block) fields(a *access, o *op, part *batch) (rows effect.ByteRows) {
 	const largest = 32
-	if v := b.addresses(o); part.region.Device && !v.varying && v.DX > a.Size && v.DX <= largest && b.inLine(&v.Value) && part.lanes.Count() == b.count {
-		rows = effect.ByteRows{Offset: int(part.offsets[b.first%warpSize]), Bytes: int(a.Size), Pitch: int(v.DX), Count: b.count}
+	if v := b.addresses(o); part.region.Device && !v.Varying && v.DX > a.Size && v.DX <= largest && b.inLine(&v.Value) && part.lanes.Count() == b.Count {
+		rows = effect.ByteRows{Offset: int(part.offsets[b.First%warpSize]), Bytes: int(a.Size), Pitch: int(v.DX), Count: b.Count}
 	}
 	return rows
 }

@@ -51,7 +51,7 @@ func (c *cluster) announce() {
 
 // threads returns the running threads.
 func (b *block) threads() effect.Threads {
-	return effect.Threads{Rank: b.rank, Warp: b.lo, Lanes: b.active[b.lo:b.hi]}
+	return effect.Threads{Rank: b.rank, Warp: b.Lo, Lanes: b.active[b.Lo:b.Hi]}
 }
 
 // thread returns one thread, until the next call.
@@ -70,15 +70,15 @@ func (b *block) synchronize(lanes mask, kind effect.SyncKind, id int, how effect
 // syncWarps reports that the running threads have met those that they name among party.
 func (b *block) syncWarps(named *value, party mask) {
 	t := b.threads()
-	if named.uniform() && named.Base == math.MaxUint32 && b.count == len(t.Lanes)*warpSize {
+	if named.Uniform() && named.Base == math.MaxUint32 && b.Count == len(t.Lanes)*warpSize {
 		b.sink.SyncWarps(t)
 		return
 	}
-	rest := b.pending[b.lo:b.hi]
+	rest := b.pending[b.Lo:b.Hi]
 	copy(rest, t.Lanes)
-	for t.Lanes = b.hits[b.lo:b.hi]; rest.First() >= 0; rest.Remove(t.Lanes) {
+	for t.Lanes = b.hits[b.Lo:b.Hi]; rest.First() >= 0; rest.Remove(t.Lanes) {
 		for i, m := range rest {
-			if w := b.lo + i; m != 0 { // a member that has exited did so before the others went on
+			if w := b.Lo + i; m != 0 { // a member that has exited did so before the others went on
 				m = uint32(b.lane(named, w*warpSize+lowest(m)))&(party[w]|^b.alive[w]) | m&-m
 			}
 			t.Lanes[i] = m
@@ -110,8 +110,8 @@ func (b *block) newAccess(a *access, o *op, r *region, lo int, lanes mask) *effe
 		for i, src := range o.Src[1:] {
 			v, c := &b.regs[src], &e.Data[i]
 			b.load(v)
-			c.Size, c.Stride = int(a.Stored), ir.LaneBytes[v.class]
-			c.Bytes = unsafe.Slice((*byte)(v.warp(lo)), len(lanes)*warpSize*c.Stride)
+			c.Size, c.Stride = int(a.Stored), ir.LaneBytes[v.Class]
+			c.Bytes = unsafe.Slice((*byte)(v.Warp(lo)), len(lanes)*warpSize*c.Stride)
 		}
 	}
 	return e
@@ -122,7 +122,7 @@ func small(step uint64) bool { return step+2*maxSharedBytes < 4*maxSharedBytes }
 
 // reportRows reports a dense access by the running lanes.
 func (b *block) reportRows(a *access, o *op, addr *value, r *region, offset, bytes, pitch, count int) {
-	e, dy := b.newAccess(a, o, r, b.lo, b.active[b.lo:b.hi]), addr.DY
+	e, dy := b.newAccess(a, o, r, b.Lo, b.active[b.Lo:b.Hi]), addr.DY
 	if r.Space == syntax.Shared && !small(dy) { // then the lanes are in one row
 		dy = 0
 	}
@@ -134,7 +134,7 @@ func (b *block) reportRows(a *access, o *op, addr *value, r *region, offset, byt
 // reportBatch reports a batch whose offsets are relative to its region.
 func (b *block) reportBatch(a *access, o *op, part *batch) {
 	e, addr := b.newAccess(a, o, part.region, part.lo, part.lanes), b.addresses(o)
-	if e.Offsets = part.offsets; !addr.varying && (part.region.Space == syntax.Global || small(addr.DX) && small(addr.DY)) {
+	if e.Offsets = part.offsets; !addr.Varying && (part.region.Space == syntax.Global || small(addr.DX) && small(addr.DY)) {
 		e.Affine = effect.AffineOffsets{Valid: true, First: int32(part.offsets[part.lanes.First()]), DX: int32(addr.DX), DY: int32(addr.DY)}
 		e.Rows = b.fields(a, o, part)
 	}

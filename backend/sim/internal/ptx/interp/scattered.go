@@ -16,8 +16,8 @@ import (
 // scatters guesses, from a few of them, whether the running lanes spread over many spans of device memory.
 func (b *block) scatters(a *access, o *op) bool {
 	const fewLanes, samples = 4, 6
-	first := b.addressAt(o, b.first)
-	if b.count < fewLanes || o.Widening != ir.NotWidened || a.Space >= syntax.Shared || first>>ir.WindowShift != 0 {
+	first := b.addressAt(o, b.First)
+	if b.Count < fewLanes || o.Widening != ir.NotWidened || a.Space >= syntax.Shared || first>>ir.WindowShift != 0 {
 		return false
 	}
 	r := b.worker.spans.Near(first, a.Write, o.Line)
@@ -26,7 +26,7 @@ func (b *block) scatters(a *access, o *op) bool {
 	}
 	other := r // two make two batches, which is quicker
 	for i := 1; i <= samples; i++ {
-		lane := b.first + (b.last-b.first)*i/samples
+		lane := b.First + (b.Last-b.First)*i/samples
 		switch addr := b.addressAt(o, lane); {
 		case !b.active.Has(lane) || r.Holds(addr, a.Write) || other.Holds(addr, a.Write):
 		case other != r:
@@ -59,9 +59,9 @@ func (t *transfer) scattered(b *block, o *op) bool {
 		return false
 	}
 
-	size, pointers, lanes := int(a.Size), w.scattering.pointers[b.lo*warpSize:], b.active[b.lo:b.hi]
+	size, pointers, lanes := int(a.Size), w.scattering.pointers[b.Lo*warpSize:], b.active[b.Lo:b.Hi]
 	if a.Write {
-		vector.Distribute(unsafe.Add(t.records(b, o), -(b.first%warpSize)*size), pointers, lanes, size)
+		vector.Distribute(unsafe.Add(t.records(b, o), -(b.First%warpSize)*size), pointers, lanes, size)
 		b.laps.WroteGlobal, b.cluster.acted = true, true
 		return true
 	}
@@ -79,10 +79,10 @@ func (t *transfer) scattered(b *block, o *op) bool {
 func (b *block) findLanes(a *access, o *op) bool {
 	w, addrs := b.worker, &b.regs[o.Src[0]]
 	s := &w.scattering
-	for warp := b.lo; warp < b.hi; warp++ {
+	for warp := b.Lo; warp < b.Hi; warp++ {
 		in, out := b.readWarp(addrs, warp, &w.staging[0]), (*[warpSize]unsafe.Pointer)(s.pointers[warp*warpSize:])
 		for m := b.active[warp]; m != 0; m &= m - 1 {
-			addr := (in[lowest(m)] + o.Offset) & classOnes[addrs.class]
+			addr := (in[lowest(m)] + o.Offset) & classOnes[addrs.Class]
 			r := w.spans.Find(addr, a.Write)
 			offset := addr - r.Base
 			if !r.Device || a.Size > r.Size-offset || addr&(a.Align-1) != 0 {

@@ -10,7 +10,7 @@ import (
 
 // shuffles reports whether the block's warps are to go one by one now. The phases of a launch need them together.
 func (b *block) shuffles() bool {
-	return b.hi-b.lo > 1 && b.phases == nil && b.run.shuffler.Parts()
+	return b.Hi-b.Lo > 1 && b.phases == nil && b.run.shuffler.Parts()
 }
 
 // holdWarps lets each warp of a new block run for as long as it can, unless they must
@@ -27,7 +27,7 @@ func (b *block) peelWarp() {
 	if !b.frame.fn.blocks[b.group.pc].showsOrder || !b.shuffles() {
 		return
 	}
-	w := b.lo + b.run.shuffler.IntN(b.hi-b.lo)
+	w := b.Lo + b.run.shuffler.IntN(b.Hi-b.Lo)
 	for b.active[w] == 0 {
 		w++
 	}

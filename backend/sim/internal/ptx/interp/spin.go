@@ -15,7 +15,7 @@ import (
 // notePoll records a read that another thread is meant to change.
 func (b *block) notePoll(r *region, p unsafe.Pointer) {
 	w, c := &b.laps, b.cluster
-	w.Poll(uintptr(p), b.count)
+	w.Poll(uintptr(p), b.Count)
 	switch r.Space {
 	case syntax.Global:
 		w.PolledGlobal, c.polled, c.polledGlobal = true, true, true
@@ -104,7 +104,7 @@ func (d *digest) group(b *block, g *group) {
 		d.word(uint64(f.fn.ID)<<32 | uint64(pc))
 		for slot := range f.fn.blocks[pc].Live.All() {
 			v := &f.regs[slot]
-			if !v.varying {
+			if !v.Varying {
 				d.word(v.Base)
 				d.word(v.DX)
 				d.word(v.DY)

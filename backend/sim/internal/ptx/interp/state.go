@@ -14,6 +14,7 @@ import (
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/launch"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/matrix"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/nonfinite"
+	"github.com/cutwin/cutwin/backend/sim/internal/ptx/register"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/space"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/spin"
 	"github.com/cutwin/cutwin/backend/sim/internal/ptx/vector"
@@ -188,7 +189,7 @@ type block struct {
 	parked      bool               // there is a BarrierSink, and some threads wait at __syncthreads
 	lastBarrier int32              // the PTX line of the last __syncthreads that completed
 
-	whole       coverage // of all its threads
+	whole       register.Coverage // of all its threads
 	alive       mask
 	groups      []*group
 	spareGroups []*group
@@ -225,24 +226,11 @@ type running struct {
 	rest   []op // what an interrupt has left of it
 	active mask
 
-	coverage
+	register.Coverage
 
 	horizon  int32    // where it would catch up with another ready group
 	keep     flow.Set // the slots that other threads still need, if diverged
 	diverged bool
-}
-
-// coverage describes the running lanes.
-type coverage struct {
-	lo, hi      int // the warps that hold them
-	first, last int
-	count       int
-	// The first one's column and row, and the columns and rows from there to the last one's.
-	firstX, firstY uint32
-	width, height  int
-	skip           [ir.ClassCount + 1]uint16 // by class, the bytes of a register before warp lo
-	// contiguous says that they have no gaps and cross no planes, and boxed that they fill those columns and rows.
-	contiguous, boxed bool
 }
 
 // frame is one call of a function, by some of a block's threads.

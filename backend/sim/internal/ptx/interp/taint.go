@@ -50,20 +50,20 @@ func (c *cluster) endTaints() {
 }
 
 func (b *block) setTaint(v *value, lane int, x *taint.Value) {
-	if v.taint == nil {
+	if v.Taint == nil {
 		if x == nil || x.Bits == 0 {
 			return
 		}
-		v.taint = new(taint.Lanes)
-		b.taints.registers = append(b.taints.registers, v.taint)
+		v.Taint = new(taint.Lanes)
+		b.taints.registers = append(b.taints.registers, v.Taint)
 	}
-	v.taint.Set(lane, x)
+	v.Taint.Set(lane, x)
 }
 
 // untaint takes the running lanes' taints from some registers.
 func (b *block) untaint(regs []ir.Reg) {
 	for _, r := range regs {
-		for w, lanes := b.lo, b.regs[r].taint; w < b.hi && lanes.Any(); w++ {
+		for w, lanes := b.Lo, b.regs[r].Taint; w < b.Hi && lanes.Any(); w++ {
 			lanes.Clean(w, b.active[w])
 		}
 	}
@@ -72,7 +72,7 @@ func (b *block) untaint(regs []ir.Reg) {
 // use reports the taints that the running lanes have in some registers, but for those with a flag that excuses them.
 func (b *block) use(regs []ir.Reg, excuse taint.Flags) {
 	for _, r := range regs {
-		for w, lanes := b.lo, b.regs[r].taint; w < b.hi && lanes.Any(); w++ {
+		for w, lanes := b.Lo, b.regs[r].Taint; w < b.Hi && lanes.Any(); w++ {
 			for m := b.active[w] & lanes.Warp(w); m != 0; m &= m - 1 {
 				b.useLane(w*warpSize+lowest(m), lanes.At(w*warpSize+lowest(m)), excuse)
 			}
@@ -123,17 +123,17 @@ func (b *block) complete(o *op) {
 }
 
 func (b *block) copyTaints(to, from *value) {
-	for w := b.lo; w < b.hi && to != from && (to.taint.Any() || from.taint.Any()); w++ {
-		to.taint.Clean(w, b.active[w])
-		for m := b.active[w] & from.taint.Warp(w); m != 0; m &= m - 1 {
-			b.setTaint(to, w*warpSize+lowest(m), from.taint.At(w*warpSize+lowest(m)))
+	for w := b.Lo; w < b.Hi && to != from && (to.Taint.Any() || from.Taint.Any()); w++ {
+		to.Taint.Clean(w, b.active[w])
+		for m := b.active[w] & from.Taint.Warp(w); m != 0; m &= m - 1 {
+			b.setTaint(to, w*warpSize+lowest(m), from.Taint.At(w*warpSize+lowest(m)))
 		}
 	}
 }
 
 // followCall leaves to followPass what goes to a function with a body.
 func (b *block) followCall(o *op, site *ir.Call) {
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		b.taints.stack.Pop(w, b.active[w], b.frame.top)
 	}
 	if site.Callee == nil {
@@ -158,7 +158,7 @@ func (b *block) followWarp(o *op, x *ir.Warp) {
 
 // followWiring completes that, for the warps from lo up to hi.
 func (b *block) followWiring(o *op, r *wiring, lo, hi int) {
-	shown := b.board(ir.ClassWord).taint
+	shown := b.board(ir.ClassWord).Taint
 	for w := lo; w < hi && shown.Any(); w++ {
 		for m := b.active[w]; m != 0; m &= m - 1 {
 			if from := r.From[lowest(m)]; b.party[w]>>from&1 != 0 {
@@ -173,25 +173,25 @@ func (b *block) followArith(o *op, a *ir.Arith) {
 	clean, constant := true, uint8(0)
 	for i, r := range o.Src {
 		sources[i] = &b.regs[r]
-		clean, constant = clean && !sources[i].taint.Any(), constant|uint8(bit(int(r) >= len(b.frame.fn.Classes)))<<i
+		clean, constant = clean && !sources[i].Taint.Any(), constant|uint8(bit(int(r) >= len(b.frame.fn.Classes)))<<i
 	}
 	if clean {
 		b.untaint(o.Dst)
 		return
 	}
 	rule, in, out := taint.RuleOf(a, constant), taint.Operands{N: len(o.Src)}, taint.Value{}
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		var tainted uint32
 		for _, v := range sources[:in.N] {
-			tainted |= v.taint.Warp(w) & b.active[w]
+			tainted |= v.Taint.Warp(w) & b.active[w]
 		}
 		for _, r := range o.Dst {
-			b.regs[r].taint.Clean(w, b.active[w]&^tainted)
+			b.regs[r].Taint.Clean(w, b.active[w]&^tainted)
 		}
 		for ; tainted != 0; tainted &= tainted - 1 {
 			lane := w*warpSize + lowest(tainted)
 			for i, v := range sources[:in.N] {
-				in.Values[i], in.Taints[i] = b.lane(v, lane), v.taint.At(lane)
+				in.Values[i], in.Taints[i] = b.lane(v, lane), v.Taint.At(lane)
 			}
 			rule.Apply(&out, &in)
 			for _, r := range o.Dst {
@@ -215,7 +215,7 @@ func (b *block) followPass(to, from side, dst, src ir.Place) {
 	switch {
 	case source != nil && target != nil:
 		b.copyTaints(target, source)
-	case !stack.Any() && (source == nil || !source.taint.Any()) && (target == nil || !target.taint.Any()):
+	case !stack.Any() && (source == nil || !source.Taint.Any()) && (target == nil || !target.Taint.Any()):
 	default:
 		step := 4
 		if source != nil || target != nil {
@@ -225,7 +225,7 @@ func (b *block) followPass(to, from side, dst, src ir.Place) {
 			for done := 0; done < size; done += step {
 				n, x := min(size-done, step), new(taint.Value)
 				if source != nil {
-					x = source.taint.At(lane)
+					x = source.Taint.At(lane)
 				} else {
 					*x = stack.Read(lane, from.frame.base+src.Offset+done, n)
 				}

@@ -33,11 +33,11 @@ func (t *transfer) exec(b *block, o *op) error {
 
 func (t *transfer) move(b *block, o *op) error {
 	addr := &b.regs[o.Src[0]]
-	if addr.varying && !b.plain {
+	if addr.Varying && !b.plain {
 		b.recoverAffine(o.Src[0])
 	}
-	if !addr.varying && !b.plain {
-		r, offset, err := b.reach(&t.access, o, b.first, (addr.At(b.firstX, b.firstY)+o.Offset)&classOnes[addr.class])
+	if !addr.Varying && !b.plain {
+		r, offset, err := b.reach(&t.access, o, b.First, (addr.At(b.FirstX, b.FirstY)+o.Offset)&classOnes[addr.Class])
 		switch {
 		case err != nil:
 			return err
@@ -48,7 +48,7 @@ func (t *transfer) move(b *block, o *op) error {
 			}
 		case addr.Flat():
 			if b.watched {
-				b.recordRows(&t.access, o, addr, r, offset, rowsOf{int(t.access.Size), 0, 1, b.count})
+				b.recordRows(&t.access, o, addr, r, offset, rowsOf{int(t.access.Size), 0, 1, b.Count})
 			}
 			t.once(b, o, r, r.At(offset))
 			return nil
@@ -76,7 +76,7 @@ func (t *transfer) move(b *block, o *op) error {
 // private serves lanes that each give the same address in their own stack.
 func (t *transfer) private(b *block, o *op, r *region, offset uint64) {
 	part := &b.batch
-	*part = batch{r, r.At(offset), b.lo, b.active[b.lo:b.hi], b.stackOffsets[b.lo*warpSize:]}
+	*part = batch{r, r.At(offset), b.Lo, b.active[b.Lo:b.Hi], b.stackOffsets[b.Lo*warpSize:]}
 	if t.access.Write {
 		t.scatter(b, o, part)
 		return
@@ -89,7 +89,7 @@ func (t *transfer) private(b *block, o *op, r *region, offset uint64) {
 func (t *transfer) commit(b *block, o *op) {
 	for n := range o.Dst {
 		if width := int(t.widths[n]); t.element.Signed && width < 32 {
-			for out, i := b.result(o, n).lanes, b.first; i <= b.last; i++ {
+			for out, i := b.result(o, n).Lanes, b.First; i <= b.Last; i++ {
 				out[i] &= uint32(ir.WidthMask(width))
 			}
 		}
@@ -105,7 +105,7 @@ func (t *transfer) once(b *block, o *op, r *region, mem unsafe.Pointer) {
 	}
 	if t.access.Write {
 		for i, src := range o.Src[1:] {
-			t.element.Poke(unsafe.Add(at, i*size), b.lane(&b.regs[src], b.last))
+			t.element.Poke(unsafe.Add(at, i*size), b.lane(&b.regs[src], b.Last))
 		}
 		if b.noteWrite(r); t.strong {
 			b.run.copyStrong(mem, at, &t.access)
@@ -139,8 +139,8 @@ func (t *transfer) gather(b *block, o *op, part *batch) {
 
 // moveElement moves the nth element of each lane's access, by the given loop if that is a word.
 func (t *transfer) moveElement(b *block, n int, v *value, part *batch, words vector.Func) {
-	lanes, mem := v.warp(part.lo), unsafe.Add(part.mem, n*int(t.element.Size))
-	if t.element.Size == 4 && v.class == ir.ClassWord && !b.plain {
+	lanes, mem := v.Warp(part.lo), unsafe.Add(part.mem, n*int(t.element.Size))
+	if t.element.Size == 4 && v.Class == ir.ClassWord && !b.plain {
 		words(lanes, mem, unsafe.Pointer(&part.offsets[0]), unsafe.Pointer(&part.lanes[0]), len(part.lanes))
 	} else {
 		t.movers[n](lanes, mem, part.offsets, part.lanes)

@@ -227,15 +227,15 @@ func (b *block) followLoad(o *op, t *ir.Transfer) {
 func (b *block) followStore(o *op, t *ir.Transfer) {
 	data, size, tainted := o.Src[1:], int(t.Element.Size), false
 	for _, r := range data {
-		tainted = tainted || b.regs[r].taint.Any()
+		tainted = tainted || b.regs[r].Taint.Any()
 	}
-	if space, _ := ir.SpaceOf(b.addressAt(o, b.first)); !tainted && !b.holdsTaints(t.Space) && (t.Space >= syntax.Shared || space != syntax.Global) {
+	if space, _ := ir.SpaceOf(b.addressAt(o, b.First)); !tainted && !b.holdsTaints(t.Space) && (t.Space >= syntax.Shared || space != syntax.Global) {
 		return
 	}
 	b.eachPlace(&o.executor.(*transfer).access, o, func(lane int, r *region, offset int) {
 		m := b.taintsIn(r)
 		for n, src := range data {
-			if x := b.regs[src].taint.At(lane); m != nil {
+			if x := b.regs[src].Taint.At(lane); m != nil {
 				m.Write(lane, offset+n*size, size, x)
 			} else {
 				b.storeOut(o, t, lane, r.Base+uint64(offset+n*size), x)
@@ -274,7 +274,7 @@ func (b *block) storeOut(o *op, t *ir.Transfer, lane int, addr uint64, x *taint.
 // abuts reports whether what a lane stores touches what its neighbour does, so that it is no member of a struct.
 func (b *block) abuts(o *op, t *ir.Transfer, lane int) bool {
 	for _, other := range [...]int{lane - 1, lane + 1} {
-		if other >= b.first && other <= b.last && b.active.Has(other) {
+		if other >= b.First && other <= b.Last && b.active.Has(other) {
 			if x, y := b.addressAt(o, lane), b.addressAt(o, other); max(x, y)-min(x, y) <= uint64(t.Size()) {
 				return true
 			}
@@ -322,7 +322,7 @@ func (b *block) followCopy(a *access, lane int, r *region, addr uint64) {
 // primed returns the taint of what a compare-and-swap expects, if that is a word that was only loaded.
 func (b *block) primed(o *op, lane int) *taint.Value {
 	if x, ok := o.Inst.(*ir.Atomic); ok && x.Compares && x.Size < ir.MaxAccess {
-		if expected := b.regs[o.Src[1]].taint.At(lane); expected != nil && !expected.Is(taint.Computed) {
+		if expected := b.regs[o.Src[1]].Taint.At(lane); expected != nil && !expected.Is(taint.Computed) {
 			return expected
 		}
 	}
@@ -337,10 +337,10 @@ func (b *block) followAtomic(o *op, x *ir.Atomic) {
 		expected := b.primed(o, lane)
 		if expected == nil {
 			for _, src := range o.Src[1:] {
-				b.useLane(lane, b.regs[src].taint.At(lane), taint.Partial)
+				b.useLane(lane, b.regs[src].Taint.At(lane), taint.Partial)
 			}
 		} else {
-			switch next := b.regs[o.Src[2]].taint.At(lane); {
+			switch next := b.regs[o.Src[2]].Taint.At(lane); {
 			case next == nil || next.From == expected.From && !next.Is(taint.Computed):
 			case widened && taint.BytesOf(next.Bits)&b.changes(o, x, lane) != 0:
 				b.useLane(lane, next, 0)

@@ -76,8 +76,8 @@ func (x *warpOp) exec(b *block, o *op) error {
 // membersPresent reports whether every living thread that a running one names is running.
 func (b *block) membersPresent(members *value) bool {
 	b.load(members)
-	for w := b.lo; w < b.hi; w++ {
-		absent, named := b.alive[w]&^b.active[w], members.words(w)
+	for w := b.Lo; w < b.Hi; w++ {
+		absent, named := b.alive[w]&^b.active[w], members.Words(w)
 		for m := b.active[w]; m != 0 && absent != 0; m &= m - 1 {
 			if named[lowest(m)]&absent != 0 {
 				return false
@@ -98,7 +98,7 @@ func (b *block) releaseWarps() error {
 		b.activate(g)
 		if x.report(b, o, b.party); x.shares {
 			from := &b.regs[o.Src[1]]
-			b.merge(b.board(from.class), from)
+			b.merge(b.board(from.Class), from)
 		}
 	}
 	for _, g := range groups {
@@ -109,7 +109,7 @@ func (b *block) releaseWarps() error {
 		b.activate(g)
 		var shown *value
 		if x.shares {
-			shown = b.board(b.regs[o.Src[1]].class)
+			shown = b.board(b.regs[o.Src[1]].Class)
 		}
 		if err := x.finish(b, o, shown); err != nil {
 			return err

@@ -37,7 +37,7 @@ func (*productOp) exec(b *block, o *op) error {
 		if b.sink != nil {
 			b.sink.SyncWarps(b.threads())
 		}
-		for w := b.lo &^ (groupWarps - 1); w < b.hi; w += groupWarps {
+		for w := b.Lo &^ (groupWarps - 1); w < b.Hi; w += groupWarps {
 			if err := g.waits.executor.(*productOp).issue(b, g.waits, w); err != nil {
 				return err
 			}
@@ -78,9 +78,9 @@ func (x *productOp) issue(b *block, o *op, first int) error {
 	}
 	regs := b.regs
 	for _, r := range o.Dst {
-		if v := &regs[r]; !v.varying {
+		if v := &regs[r]; !v.Varying {
 			b.expand(v, 0, b.warps)
-			v.varying = true
+			v.Varying = true
 		}
 	}
 	p := &async.Product{Inst: (*ir.Product)(x), Flight: effect.Flight{At: o.site, Kind: effect.Product, Rank: b.rank, Lane: lane}}
@@ -96,7 +96,7 @@ func (x *productOp) issue(b *block, o *op, first int) error {
 func (x *productOp) readWarp(b *block, o *op, w int, to *matrix.WarpOperands) {
 	adds := &b.regs[o.Src[ir.ProductAdds]]
 	b.load(adds)
-	if to.Adds = adds.lanes[w]; x.Selectors > 0 {
+	if to.Adds = adds.Lanes[w]; x.Selectors > 0 {
 		b.readWarp(&b.regs[o.Src[ir.ProductMetadata]], w, &to.Metadata)
 	}
 	for i := 0; x.InRegisters && i < len(to.Fragment); i++ {
@@ -110,8 +110,8 @@ func accumulators(regs []value, results []ir.Reg, warps uint32) (all *[groupWarp
 	for ; warps != 0; warps &= warps - 1 {
 		words := make([]*matrix.Words, len(results))
 		for i, r := range results {
-			if words[i] = unread; regs[r].varying {
-				words[i] = regs[r].words(lowest(warps))
+			if words[i] = unread; regs[r].Varying {
+				words[i] = regs[r].Words(lowest(warps))
 			}
 		}
 		all[lowest(warps)%groupWarps] = words
@@ -145,7 +145,7 @@ func (b *block) products() *async.Products {
 }
 
 func commitProducts(b *block, _ *op, _ *value) error {
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		if b.active[w]&1 != 0 {
 			b.products().Commit(w)
 		}
@@ -154,7 +154,7 @@ func commitProducts(b *block, _ *op, _ *value) error {
 }
 
 func awaitProducts(b *block, o *op, _ *value) error {
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		if b.active[w]&1 == 0 {
 			continue
 		}
@@ -166,7 +166,7 @@ func awaitProducts(b *block, o *op, _ *value) error {
 	}
 	if b.sink != nil {
 		b.sink.SyncWarps(b.threads())
-		for w := b.lo &^ (groupWarps - 1); w < b.hi; w += groupWarps {
+		for w := b.Lo &^ (groupWarps - 1); w < b.Hi; w += groupWarps {
 			b.syncWarpgroup(w, effect.Acquires)
 		}
 	}
@@ -175,7 +175,7 @@ func awaitProducts(b *block, o *op, _ *value) error {
 
 // followProducts comes before a basic block, in a block that has issued a wgmma.
 func (b *block) followProducts(ops []op) {
-	for w := b.lo; w < b.hi; w++ {
+	for w := b.Lo; w < b.Hi; w++ {
 		for i := 0; i < len(ops) && b.active[w] != 0 && b.multiplying.Busy>>w&1 != 0; i++ {
 			if p, writes := b.multiplying.Follow(b.frame.fn.Function, ops[i].Op, w); p != nil && b.sink != nil {
 				at := watch.Describe(b.frame.fn.Function, ops[i].Op)
