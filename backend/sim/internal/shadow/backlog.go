@@ -67,14 +67,14 @@ func (m *Memory[W]) postpone(found []Conflict[W], a *Access[W], p piece) []Confl
 	}
 	if b.reads, b.weight = append(b.reads, entry[W]{Access: *a, mask: p.mask}), b.weight+p.mask.weight(); b.weight > maxBacklog {
 		if b.trim(); b.weight > maxBacklog*3/4 {
-			m.catchUp(p.lo, p.hi)
+			m.mergeBacklogs(p.lo, p.hi)
 		}
 	}
 	return found
 }
 
-// catchUp adds to the segments the reads of the pages that overlap [lo, hi).
-func (m *Memory[W]) catchUp(lo, hi int) {
+// mergeBacklogs adds to the segments the reads of the pages that overlap [lo, hi).
+func (m *Memory[W]) mergeBacklogs(lo, hi int) {
 	for m.backlogs.Len() > 0 {
 		var b *backlog[W]
 		m.backlogs.Ascend(lo&^(pageSize-1), func(_ int, first *backlog[W]) bool {

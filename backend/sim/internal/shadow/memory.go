@@ -118,7 +118,7 @@ func (m *Memory[W]) record(found []Conflict[W], a *Access[W], p piece) []Conflic
 		return m.postpone(found, a, p)
 	}
 	if m.backlogs.Len() > 0 {
-		m.catchUp(p.lo, p.hi)
+		m.mergeBacklogs(p.lo, p.hi)
 	}
 	return m.merge(found, a, p)
 }
