@@ -291,6 +291,26 @@ func TestAWaitLastsWhileAnotherProcessCouldEndIt(t *testing.T) {
 	}
 }
 
+func TestAPeerThatNeverComesIsWaitedForOnce(t *testing.T) {
+	const stall = time.Second
+	twoProcesses(t, func(t *testing.T, a, _ *rig) {
+		flag, spare, s, other := a.words("", 0), a.words("", 0), a.stream(""), a.stream("")
+		a.ticket(flag)
+		lasts := func(wait func() error) time.Duration {
+			began := time.Now()
+			require.ErrorIs(t, wait(), sim.ErrStalled)
+			return time.Since(began)
+		}
+		a.ok(s.MemOps(cu.Wait32(flag, cu.EQ, 1)))
+		assert.GreaterOrEqual(t, lasts(func() error { return s.Synchronize(t.Context()) }), time.Minute)
+		assert.LessOrEqual(t, lasts(func() error { return a.gpu.Synchronize(t.Context()) }), 2*stall)
+		a.ok(other.MemOps(cu.Write32(spare, 1)))
+		assert.LessOrEqual(t, lasts(func() error { return a.gpu.Free(spare) }), 2*stall, "after other work has moved")
+		a.ok(other.MemOps(cu.Wait32(flag, cu.EQ, 2)))
+		assert.GreaterOrEqual(t, lasts(func() error { return other.Synchronize(t.Context()) }), time.Minute, "a new wait")
+	}, sim.WithStall(stall))
+}
+
 func TestAWaitOnTheMemoryOfAnExporterThatIsGoneFails(t *testing.T) {
 	for _, wait := range []func(*rig, cu.Stream, cu.DevicePtr) error{
 		func(_ *rig, s cu.Stream, flag cu.DevicePtr) error { return s.MemOps(cu.Wait32(flag, cu.EQ, 1)) },

@@ -2,29 +2,43 @@ package deadlock
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/exec"
+	"github.com/cutwin/cutwin/backend/sim/internal/sched"
 )
 
 // Another process makes no effects and has its own scheduler, so only its being there can be known.
 
-// lonelyWait is how long a wait lasts while a process that could end it may yet come.
+// lonelyWait is how long a wait lasts while a process that could end it may yet come. The stuck work
+// gets that time once, and not for each call: a clean-up makes a call for every buffer.
 func (d *Detector) lonelyWait() time.Duration {
 	const mostStalls = 120
+	if !slices.ContainsFunc(d.headsAbroad(), func(head *sched.Op) bool { return !d.forlorn[head] }) {
+		return d.Stall
+	}
 	return max(d.Stall, min(d.Stall, time.Minute/mostStalls)*mostStalls)
 }
 
-// abroad reports whether some work waits for memory that other processes can store to.
-func (d *Detector) abroad() bool {
+// giveUpAbroad notes that no process came for the work that now waits for one.
+func (d *Detector) giveUpAbroad() {
+	d.forlorn = map[*sched.Op]bool{}
+	for _, head := range d.headsAbroad() {
+		d.forlorn[head] = true
+	}
+}
+
+// headsAbroad returns the work that waits for memory which other processes can store to.
+func (d *Detector) headsAbroad() (heads []*sched.Op) {
 	for _, c := range d.Machine.Contexts {
 		for _, head := range c.Group.Heads() {
 			if exec.Of(head).Abroad() {
-				return true
+				heads = append(heads, head)
 			}
 		}
 	}
-	return false
+	return heads
 }
 
 // patienceAbroad returns how long such a wait may last with nothing moving.

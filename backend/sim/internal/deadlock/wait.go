@@ -34,6 +34,8 @@ type Detector struct {
 	// lastAt is one more than the scheduler's moves at the last deadlock.
 	lastAt   uint64
 	implicit []*implicitWait
+	// forlorn is the work that waited for another process at that deadlock.
+	forlorn map[*sched.Op]bool
 }
 
 // Wait is a call's wait for device work.
@@ -86,7 +88,7 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 			return d.gaveUp(w, err)
 		case d.Machine.DeliverAll(): // another thread may be polling for it
 			continue
-		case !again && !w.closing && d.abroad() && waited < d.patienceAbroad(w):
+		case !again && !w.closing && len(d.headsAbroad()) > 0 && waited < d.patienceAbroad(w):
 			if patience = min(d.Stall, glance); !told && waited >= d.Stall {
 				told = true
 				d.stillWaiting(w)
