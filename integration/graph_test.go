@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -79,4 +80,28 @@ func TestADriverThatClosesDuringACaptureKeepsNoPool(t *testing.T) {
 	assert.Less(t, files(), before, "the pool's shared memory is still open")
 	_, err := s.EndCapture()
 	require.ErrorIs(t, err, cu.ErrStreamCaptureInvalidated)
+}
+
+func TestRacingClosesAreAllRefusedDuringACapture(t *testing.T) {
+	drv := openLibrary(t, libcuda(t))
+	_, s := newContext(t, drv, 0)
+	pool := must(must(drv.Device(0))(t).NewPool(cu.PoolConfig{}))(t)
+	require.NoError(t, s.BeginCapture(cu.CaptureConfig{Mode: cu.CaptureGlobal}))
+	var closers sync.WaitGroup
+	var accepted atomic.Int32
+	for range 4 {
+		closers.Go(func() {
+			for range 500 {
+				if !errors.Is(pool.Close(), cu.ErrStreamCaptureUnsupported) {
+					accepted.Add(1)
+				}
+			}
+		})
+	}
+	closers.Wait()
+	_, err := s.EndCapture()
+	require.ErrorIs(t, err, cu.ErrStreamCaptureInvalidated)
+	assert.Zero(t, accepted.Load())
+	require.NoError(t, pool.Trim(0))
+	require.NoError(t, pool.Close())
 }

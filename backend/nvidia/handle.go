@@ -43,6 +43,8 @@ type handle struct {
 	beforeClose func() error
 	// refusable is set if a capture's mode can forbid destroy, which then changes nothing.
 	refusable bool
+	// closing is held by the Close of such a handle: until the driver answers, closedBit may yet be taken back.
+	closing sync.Mutex
 
 	mu       sync.Mutex
 	children map[*handle]struct{}
@@ -167,6 +169,15 @@ func (h *handle) adopt(op string, child *handle, kind string, destroy func() err
 }
 
 func (h *handle) Close() error {
+	if h.refusable {
+		if !h.closing.TryLock() {
+			if insideHostFunc() { // the other may be waiting for it
+				return errInHostFunc("Close")
+			}
+			h.closing.Lock()
+		}
+		defer h.closing.Unlock()
+	}
 	switch {
 	case h.closed():
 		return nil
@@ -211,7 +222,9 @@ func (h *handle) detach() error {
 	var errs []error
 	for _, child := range children {
 		err := child.Close()
+		child.closing.Lock()
 		errs = append(errs, err, child.shut())
+		child.closing.Unlock()
 	}
 	h.state.Add(-oneUser)
 	return errors.Join(append(errs, h.finish())...)

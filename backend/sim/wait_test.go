@@ -182,6 +182,19 @@ func TestCloseEndsTheWaitOfAnotherGoroutine(t *testing.T) {
 	})
 }
 
+func TestASecondCloseReturnsOnlyOnceTheContextIsClosed(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		first := make(chan error)
+		r.ok(r.stream("").HostFunc(func() { time.Sleep(time.Second) }))
+		go func() { first <- r.gpu.Close() }()
+		time.Sleep(time.Millisecond)
+		r.ok(r.gpu.Close())
+		_, _, err := r.gpu.MemInfo()
+		require.ErrorIs(t, err, cu.ErrInvalidHandle)
+		r.ok(<-first)
+	})
+}
+
 // everyWait holds a call of each kind that waits for s.
 var everyWait = map[string]func(r *rig, s cu.Stream, spare cu.DevicePtr) error{
 	"synchronize": func(_ *rig, s cu.Stream, _ cu.DevicePtr) error { return s.Synchronize(context.Background()) },

@@ -101,7 +101,6 @@ type gpuContext struct {
 	mem           allocator.Owner
 	children      set[child]
 	defaultStream stream
-	closing       bool
 }
 
 func (c *contextCore) newHandle() *gpuContext {
@@ -205,16 +204,12 @@ func (c *gpuContext) Synchronize(ctx context.Context) error {
 func (c *gpuContext) Close() error {
 	op := "cuCtxDestroy"
 	return c.close(op, func() error {
-		if c.closing {
-			return nil
-		}
-		c.closing = true
 		var err error
 		if len(c.core.handles) == 1 || c.holdsMemory() {
 			err = c.drv.finish(op, c.core)
 		}
 		switch {
-		case c.closed: // by the driver, during the wait
+		case c.closed: // by the driver or another Close, during the wait
 		case len(c.core.handles) == 1:
 			c.core.destroy()
 		default:
