@@ -162,6 +162,30 @@ func TestAnEndlessLoopFailsAnExitAfterTheStallTime(t *testing.T) {
 	}, sim.WithStall(stall))
 }
 
+func TestASlowLoopIsNotTakenForAnEndlessOne(t *testing.T) {
+	const turns = 9000 // each takes 20 µs of a bubble's time
+	for name, end := range map[string]func(r *rig){
+		"close": func(r *rig) { r.ok(r.gpu.Close()) },
+		"exit": func(r *rig) {
+			var ext simext.Extension
+			require.True(t, r.drv.As(&ext))
+			ext.Exit()
+		},
+	} {
+		inBubble(t, func(t *testing.T, r *rig) {
+			s := r.steered()
+			c := s.condition(startsTrue)
+			_, body := s.body(cu.ConditionalWhile, c)
+			s.add(body, s.kernel("count", c, r.words("", 0, 0, 0), uint32(turns)))
+			s.launch()
+			began := time.Now()
+			end(r)
+			assert.Empty(t, r.found(sim.Deadlock), name)
+			assert.Greater(t, time.Since(began), 150*time.Millisecond, name)
+		}, sim.WithStall(time.Millisecond))
+	}
+}
+
 func TestAnEndlessLoopHoldsUpNothingElse(t *testing.T) {
 	for _, schedule := range []sim.Schedule{sim.Late(), sim.Eager(), sim.Seeded(1)} {
 		inBubble(t, func(t *testing.T, r *rig) {
@@ -170,7 +194,9 @@ func TestAnEndlessLoopHoldsUpNothingElse(t *testing.T) {
 			defer cancel()
 			require.ErrorIs(t, stream.Synchronize(ctx), context.DeadlineExceeded)
 			assert.Equal(t, []byte{7}, r.read(r.stream(""), r.words("", 7), 1))
+			began := time.Now()
 			requireMentions(t, r.drv.Close(), "a while node that does not end", "the loop is conditional on node 1")
+			assert.Less(t, time.Since(began), 100*time.Millisecond, "the wait was cancelled, so its turns do not count")
 		}, sim.WithSchedule(schedule), sim.WithStall(10*time.Millisecond))
 	}
 }

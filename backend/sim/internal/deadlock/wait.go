@@ -36,6 +36,8 @@ type Detector struct {
 	implicit []*implicitWait
 	// forlorn is the work that waited for another process at that deadlock.
 	forlorn map[*sched.Op]bool
+	// cancelled is the last loop for which a wait was cancelled.
+	cancelled *exec.Op
 }
 
 // Wait is a call's wait for device work.
@@ -158,7 +160,7 @@ var (
 )
 
 // outlast is the scheduler's Wait. With no step limit to stop a kernel, a Close does so,
-// once it has stayed in one block for the stall time. It stops a graph's loop likewise.
+// once it has stayed in one block for the stall time. It stops a graph's loop likewise, unless that may only be slow.
 func (d *Detector) outlast(ctx context.Context, w Wait, patience time.Duration) error {
 	if !w.closing || d.Machine.StepLimit != 0 && !d.Machine.Conditions.Any() {
 		return d.Machine.Sched.Wait(ctx, patience, w.Targets...)
@@ -186,10 +188,16 @@ func (d *Detector) outlast(ctx context.Context, w Wait, patience time.Duration) 
 		}
 		if stayed += length; now.op == nil || now != last {
 			last, stayed = now, 0
-		} else if stayed >= d.Stall {
+		} else if stayed >= d.Stall && !d.mayBeSlow(now.op) {
 			return endless
 		}
 	}
+}
+
+// mayBeSlow reports whether op is a loop of few turns so far, which nobody has given up on and the step limit bounds.
+func (d *Detector) mayBeSlow(op *exec.Op) bool {
+	const manyTurns = 10_000
+	return op.Looping() && op.Turns() < manyTurns && op != d.cancelled && d.Machine.StepLimit != 0
 }
 
 // runningKernel returns the kernel that holds up the targets, or nil.
@@ -218,6 +226,9 @@ func (d *Detector) gaveUp(w Wait, err error) error {
 	if errors.Is(err, errEndless) || errors.Is(err, errEndlessLoop) {
 		d.Machine.Sched.Quiesce()
 		return d.deadlock(w, err.Error())
+	}
+	if loop := d.runningLoop(w.Targets); loop != nil {
+		d.cancelled = loop
 	}
 	if k := d.runningKernel(w.Targets); k != nil {
 		return fmt.Errorf("%w: %v %v", err, k.Owner, k.Doing())

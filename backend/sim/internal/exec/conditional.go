@@ -113,6 +113,9 @@ func (op *Op) Looping() bool {
 	return ok && op.Began && cmd.Type == cu.ConditionalWhile
 }
 
+// Turns returns those that a while node and the other loops of its launch have begun.
+func (op *Op) Turns() int64 { return *op.cmd.(*Conditional).Turns }
+
 // SetConditional implements [interp.Environment].
 func (k *kernel) SetConditional(handle uint64, value uint32) (refusal string) {
 	k.m.Sched.Enter()
