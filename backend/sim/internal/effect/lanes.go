@@ -46,14 +46,21 @@ func (a *Access) Stored(lane, skip, n int) Piece {
 // Peek returns n bytes at an offset. A kernel with a race may be writing them.
 func (m *Memory) Peek(offset, n int) Piece { return pieceOf(m.Bytes[offset:][:n]) }
 
-// Rewrites reports whether the ith lane of a store to global memory has the bytes that are at its offset already. It needs Data.
-func (a *Access) Rewrites(i, offset int) bool {
-	for n := range a.Data {
+// Rewrites returns the lanes of the ith warp of a store to global memory that have the bytes which are at their offsets already. It needs Data.
+//
+//go:norace
+func (a *Access) Rewrites(i int, offsets *[WarpSize]uint32) uint32 {
+	lanes, memory := a.Lanes[i], a.Global.Bytes
+	for n := 0; n < len(a.Data) && lanes != 0; n++ {
 		c := &a.Data[n]
-		if a.Global.Peek(offset, c.Size) != pieceOf(c.Bytes[i*c.Stride:][:c.Size]) {
-			return false
+		values, size, stride := c.Bytes[i*WarpSize*c.Stride:], c.Size, c.Stride
+		for m := lanes; m != 0; m &= m - 1 {
+			there, mine := memory[offsets[Lowest(m)]:], values[Lowest(m)*stride:]
+			if size == 4 && [4]byte(there) != [4]byte(mine) || size != 4 && pieceOf(there[:size]) != pieceOf(mine[:size]) {
+				lanes &^= m & -m
+			}
 		}
-		offset += c.Size
+		memory = memory[size:]
 	}
-	return true
+	return lanes
 }

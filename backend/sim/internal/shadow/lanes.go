@@ -1,10 +1,8 @@
 package shadow
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
-	"unsafe"
 )
 
 // Lanes is where the threads of some warps touch memory: Size bytes at each offset.
@@ -13,18 +11,6 @@ type Lanes struct {
 	// Active has a bit for each offset that counts. If it is nil, all do.
 	Active []uint32
 	Size   int
-}
-
-// octet is the offsets of eight lanes, which are looked at together since they mostly are a constant step apart.
-type octet = [8]uint32
-
-// stepOf returns that, if they are and it is not negative.
-func stepOf(o *octet) (step uint32, even bool) {
-	pairs := (*[32]byte)(unsafe.Pointer(o))
-	pair := func(i int) uint64 { return binary.NativeEndian.Uint64(pairs[8*i:]) }
-	step = o[1] - o[0]
-	twice := uint64(step) * (2 + 2<<32)
-	return step, (pair(1)-pair(0)^twice)|(pair(2)-pair(1)^twice)|(pair(3)-pair(2)^twice) == 0 && step < 1<<28
 }
 
 // active returns the bits of the eight lanes from one on, of which there may be fewer.
@@ -52,26 +38,50 @@ func (l *Lanes) Hull(base int) (lo, hi int) {
 	return base + int(least), base + int(most) + l.Size
 }
 
+// Warp is the offsets of a warp's lanes.
+type Warp = [32]uint32
+
+// Followers returns those of the lanes m that start from least to most bytes after another of them, the one before.
+func Followers(offsets *Warp, m, least, most uint32) uint32 {
+	if m &= m << 1; m == 0 {
+		return 0
+	}
+	return m & steps(offsets, least, most-least)
+}
+
+// eachStep returns the lanes that start from least to least+spare bytes after the one before.
+func eachStep(offsets *Warp, least, spare uint32) (lanes uint32) {
+	for i := 1; i < len(offsets); i++ {
+		if offsets[i]-offsets[i-1]-least <= spare {
+			lanes |= 1 << i
+		}
+	}
+	return lanes
+}
+
+func lowest(m uint32) int { return bits.TrailingZeros32(m) & 31 }
+
 // Runs yields the lanes' bytes in order, and joins those of neighbours that follow each other.
 func (l *Lanes) Runs(yield func(lo, hi uint32) bool) {
 	var lo, hi uint32
 	size := uint32(l.Size)
-	for first := 0; first < len(l.Offsets); first += 8 {
-		m, bytes := l.active(first), size
-		if m == 0xff {
-			if step, even := stepOf((*octet)(l.Offsets[first:])); even && step == size {
-				m, bytes = 1, 8*size
-			}
+	for first := 0; first < len(l.Offsets); first += 32 {
+		offsets, m := l.Offsets[first:], uint32(1)<<min(len(l.Offsets)-first, 32)-1
+		if l.Active != nil {
+			m = l.Active[first/32]
 		}
-		for ; m != 0; m &= m - 1 {
-			offset := l.Offsets[first+bits.TrailingZeros32(m)]
-			if offset != hi {
+		var followers uint32
+		if len(offsets) >= 32 {
+			followers = Followers((*Warp)(offsets), m, size, size)
+		}
+		for starts, ends := m&^followers, m&^(followers>>1); starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
+			if offset := offsets[lowest(starts)]; offset != hi {
 				if lo < hi && !yield(lo, hi) {
 					return
 				}
 				lo = offset
 			}
-			hi = offset + bytes
+			hi = offsets[lowest(ends)] + size
 		}
 	}
 	if lo < hi {

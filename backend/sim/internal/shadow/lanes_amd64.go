@@ -31,6 +31,16 @@ func (l *Lanes) mark(m *marking) {
 	}
 }
 
+func steps(offsets *Warp, least, spare uint32) uint32 {
+	if cpu.X86.HasAVX2 {
+		return stepsAVX2(offsets, least, spare)
+	}
+	return eachStep(offsets, least, spare)
+}
+
+//go:noescape
+func stepsAVX2(offsets *Warp, least, spare uint32) uint32
+
 //go:noescape
 func boundsAVX2(offsets []uint32, active *uint32, step int) (least, most uint32)
 

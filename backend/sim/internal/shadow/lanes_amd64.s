@@ -43,6 +43,31 @@ GLOBL lanePlaces<>(SB), RODATA|NOPTR, $32
 	VMOVDQU Y1, 64(SP) \
 	MARK(0); MARK(16); MARK(4); MARK(20); MARK(8); MARK(24); MARK(12); MARK(28)
 
+// STEPS adds to AX the eight lanes from one on.
+#define STEPS(lane) \
+	VMOVDQU   (4*lane)(SI), Y0       \
+	VPSUBD    (4*lane-4)(SI), Y0, Y0 \
+	VPSUBD    Y1, Y0, Y0             \
+	VPMAXUD   Y2, Y0, Y0             \
+	VPCMPEQD  Y2, Y0, Y0             \
+	VMOVMSKPS Y0, BX                 \
+	SHLL      $lane, BX              \
+	ORL       BX, AX
+
+TEXT ·stepsAVX2(SB), NOSPLIT, $0-20
+	MOVQ         offsets+0(FP), SI
+	MOVL         least+8(FP), AX
+	MOVL         spare+12(FP), BX
+	VMOVD        AX, X1
+	VMOVD        BX, X2
+	VPBROADCASTD X1, Y1
+	VPBROADCASTD X2, Y2
+	XORL         AX, AX
+	STEPS(1); STEPS(8); STEPS(16); STEPS(24)
+	MOVL         AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
 TEXT ·boundsAVX2(SB), NOSPLIT, $0-48
 	MOVQ     offsets_base+0(FP), SI
 	MOVQ     offsets_len+8(FP), CX

@@ -64,3 +64,42 @@ func ends(s *Set) (all []int) {
 	}
 	return all
 }
+
+func TestALongJournalKeepsRunsAndLosesNothing(t *testing.T) {
+	defer func(was int) { cachedWords = was }(cachedWords)
+	cachedWords = 1000
+	r := rand.New(rand.NewPCG(3, 4))
+	const tooLittle, lessThanLanesTake = 50_000, 420_000
+	for _, given := range []int{tooLittle, lessThanLanesTake} {
+		var got, want Set
+		room := given
+		got.Postpone(&room)
+		for range 1000 {
+			l := Lanes{Offsets: make([]uint32, 128), Active: []uint32{r.Uint32() | -r.Uint32N(2), 0, 0xffff00, ^uint32(0)}[r.IntN(2):], Size: 4}
+			step, run := r.Uint32N(6), []int{1, 16, 32}[r.IntN(3)]
+			for i := range l.Offsets {
+				if l.Offsets[i] = r.Uint32N(1 << 22); i%run != 0 {
+					l.Offsets[i] = l.Offsets[i-1] + step
+				}
+			}
+			l.Offsets = l.Offsets[:32*len(l.Active)]
+			if want.Scatter(7, &l); !got.PostponeScatter(7, &l) {
+				got.Scatter(7, &l)
+			}
+		}
+		require.Equal(t, given == lessThanLanesTake, got.Postponed() > 0)
+		require.True(t, slices.Equal(ends(&want), ends(&got)))
+	}
+}
+
+func TestStepsAreTheSameOnEveryPath(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 200 {
+		offsets := Warp{r.Uint32N(40)}
+		for i := 1; i < len(offsets); i++ {
+			offsets[i] = offsets[i-1] + r.Uint32N(8) - 2
+		}
+		least, spare := r.Uint32N(5), r.Uint32N(3)
+		require.Equal(t, eachStep(&offsets, least, spare), steps(&offsets, least, spare))
+	}
+}

@@ -38,11 +38,15 @@ type checker struct {
 	maps  map[uint64]editedMap // by address
 	early *effect.Instruction  // the last wgmma whose result was used too soon
 
-	access    *effect.Access   // the one being checked
-	outline   outline          // of that
-	contended bool             // it has met an access of another thread that it would race with, but for values, or for order other than that of barriers
-	traces    []effect.Trace   // of that
-	offsets   [warpSize]uint32 // scratch space
+	access    *effect.Access // the one being checked
+	outline   outline        // of that
+	contended bool           // it has met an access of another thread that it would race with, but for values, or for order other than that of barriers
+	traces    []effect.Trace // of that
+
+	// Scratch space. Between uses, bits is zero.
+	offsets [warpSize]uint32
+	bits    []uint64
+	pieces  []piece
 }
 
 // origin is an instruction that has touched shared memory.

@@ -85,14 +85,7 @@ func (l *backlog) extend(p *precedent, o *outline, a *effect.Access) *precedent 
 // note marks what the access writes, or else reports whether all that it reads is initialized.
 func (p *precedent) note(k *checker, w *initialized, write bool) bool {
 	if p.touched == nil {
-		lanes, listed, _ := p.split(p.words)
-		for i, offsets := range p.warpsOf(k.cluster, lanes, listed, &k.offsets) {
-			for m := lanes[i]; m != 0; m &= m - 1 {
-				offset := offsets[effect.Lowest(m)]
-				p.touched = append(p.touched, piece{offset >> 6, (1<<p.size - 1) << (offset & 63)})
-			}
-		}
-		p.touched = merged(p.touched)
+		p.touched = p.pieces(k, len(w.bits))
 		k.backlog.precedentWords += 4 * len(p.touched)
 	}
 	for _, each := range p.touched {
@@ -106,14 +99,26 @@ func (p *precedent) note(k *checker, w *initialized, write bool) bool {
 	return true
 }
 
-func merged(pieces []piece) (out []piece) {
-	slices.SortFunc(pieces, func(a, b piece) int { return int(a.index) - int(b.index) })
-	for _, each := range pieces {
-		if n := len(out) - 1; n >= 0 && out[n].index == each.index {
-			out[n].bits |= each.bits
-		} else {
-			out = append(out, each)
+// pieces returns the access's bytes, among so many words of bits.
+func (p *precedent) pieces(k *checker, words int) (pieces []piece) {
+	if len(k.bits) < words {
+		k.bits = make([]uint64, words)
+	}
+	bits, ones := k.bits, uint64(1)<<p.size-1
+	lanes, listed, _ := p.split(p.words)
+	for i, offsets := range p.warpsOf(k.cluster, lanes, listed, &k.offsets) {
+		for m := lanes[i]; m != 0; m &= m - 1 {
+			offset := offsets[effect.Lowest(m)]
+			if bits[offset>>6] == 0 {
+				k.pieces = append(k.pieces, piece{index: offset >> 6})
+			}
+			bits[offset>>6] |= ones << (offset & 63)
 		}
 	}
-	return out
+	pieces, k.pieces = slices.Clone(k.pieces), k.pieces[:0]
+	for i := range pieces {
+		each := &pieces[i]
+		each.bits, bits[each.index] = bits[each.index], 0
+	}
+	return pieces
 }

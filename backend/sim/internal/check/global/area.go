@@ -1,12 +1,14 @@
 package global
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/check/causality"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
+	"github.com/cutwin/cutwin/backend/sim/internal/shadow"
 )
 
 // span names an area. Only those of stray accesses can overlap.
@@ -47,24 +49,23 @@ type log struct {
 	owner   *Checker
 	entries []entry
 	paid    int      // the bytes that it has taken of its area's room
-	words   []uint32 // each entry's lanes, and then their offsets unless it is affine
+	lanes   int      // of all its entries
+	words   []uint32 // each entry's lanes, and then their packed offsets unless it is affine
 
 	// older finds, by their lead, those of one block's entries up to indexed that are no longer recent.
 	older   map[uint64]int
 	indexed int
 	block   uint64
-	offsets []uint32 // room for those of an entry that is in rows
+	offsets []uint32 // room for those of an entry
 }
 
 // entry is one instruction's access.
 type entry struct {
-	first  mark // that of the block's lane 0
-	affine effect.AffineOffsets
-	at     uint32 // in words
-	offset uint32 // of its first lane
-	lane   uint16
-	// inRows says that it has only one offset for each eight lanes, whose records follow each other.
-	inRows      bool
+	first       mark // that of the block's lane 0
+	affine      effect.AffineOffsets
+	at          uint32 // in words
+	offset      uint32 // of its first lane
+	lane        uint16
 	count       uint16
 	size        uint8
 	warp, warps uint8
@@ -72,29 +73,53 @@ type entry struct {
 
 const (
 	entryBytes = 48
-	// sparseCost makes the log give way soon where its entries have few lanes, and a history would be smaller.
-	sparseCost = 16
+	// sparseCost makes the log give way soon if it takes more than cellBytes for each lane, as a history would.
+	sparseCost, cellBytes = 16, 16
 )
 
 // access returns what the log knows of an entry.
 func (g *log) access(e *entry) effect.Access {
 	words, n := g.words[e.at:], int(e.warps)
 	a := effect.Access{Threads: effect.Threads{Warp: int(e.warp), Lanes: words[:n]}, Size: int(e.size), Count: int(e.count), Affine: e.affine}
-	switch {
-	case e.inRows:
-		s := uint32(a.Size)
-		a.Offsets = g.offsets[:0]
-		for _, first := range words[n:][:n*effect.WarpSize/row] {
-			a.Offsets = append(a.Offsets, first, first+s, first+2*s, first+3*s, first+4*s, first+5*s, first+6*s, first+7*s)
+	if !e.affine.Valid {
+		g.offsets = slices.Grow(g.offsets[:0], n*effect.WarpSize)[:n*effect.WarpSize]
+		a.Offsets, words = g.offsets, words[n:]
+		for w, m := range a.Lanes {
+			words = e.unpack((*shadow.Warp)(a.Offsets[w*effect.WarpSize:]), m, words)
 		}
-		g.offsets = a.Offsets
-	case !e.affine.Valid:
-		a.Offsets = words[n:][:n*effect.WarpSize]
 	}
 	return a
 }
 
-const row = 8
+// pack adds a warp's offsets to words: the lanes that begin runs, and then the offsets of those.
+func (e *entry) pack(words []uint32, m uint32, offsets *shadow.Warp) []uint32 {
+	if m == 0 {
+		return words
+	}
+	starts := m &^ shadow.Followers(offsets, m, uint32(e.size), uint32(e.size))
+	if words = append(words, starts); starts == math.MaxUint32 {
+		return append(words, offsets[:]...)
+	}
+	for ; starts != 0; starts &= starts - 1 {
+		words = append(words, offsets[effect.Lowest(starts)])
+	}
+	return words
+}
+
+// unpack is the reverse of pack, and returns the words that are left.
+func (e *entry) unpack(offsets *shadow.Warp, m uint32, words []uint32) []uint32 {
+	if m == 0 {
+		return words
+	}
+	starts, offset := words[0], uint32(0)
+	for words = words[1:]; m != 0; m &= m - 1 {
+		if offset += uint32(e.size); starts&m&-m != 0 {
+			offset, words = words[0], words[1:]
+		}
+		offsets[effect.Lowest(m)] = offset
+	}
+	return words
+}
 
 // lead returns the first lane of an entry and its offset.
 func (e *entry) lead() uint64 { return uint64(e.lane)<<32 | uint64(e.offset) }
@@ -113,32 +138,16 @@ func entryOf(first mark, a *effect.Access) entry {
 
 // keep adds an entry with its words.
 func (g *log) keep(e entry, a *effect.Access) {
-	e.at, g.words = uint32(len(g.words)), append(g.words, a.Lanes...)
-	if start := len(g.words); !a.Affine.Valid {
-		if e.inRows = g.keepRows(a); !e.inRows {
-			g.words = append(g.words[:start], a.Offsets[:len(a.Lanes)*effect.WarpSize]...)
-		}
-	}
-	g.entries = append(g.entries, e)
+	e.at, g.words = uint32(len(g.words)), e.spell(g.words, a)
+	g.entries, g.lanes = append(g.entries, e), g.lanes+a.Lanes.Count()
 }
 
-func (g *log) keepRows(a *effect.Access) bool {
-	size := uint32(a.Size)
-	for lane := 0; lane < len(a.Lanes)*effect.WarpSize; lane += row {
-		offsets, m := (*[row]uint32)(a.Offsets[lane:]), a.Lanes[lane/effect.WarpSize]>>(lane%effect.WarpSize)&(1<<row-1)
-		first := offsets[effect.Lowest(m)%row] - uint32(effect.Lowest(m))*size
-		if m == 1<<row-1 && offsets[1]-first^size|(offsets[2]-first^2*size)|(offsets[3]-first^3*size)|(offsets[4]-first^4*size)|
-			(offsets[5]-first^5*size)|(offsets[6]-first^6*size)|(offsets[7]-first^7*size) == 0 {
-			m = 0
-		}
-		for ; m != 0; m &= m - 1 {
-			if i := effect.Lowest(m) % row; offsets[i] != first+uint32(i)*size {
-				return false
-			}
-		}
-		g.words = append(g.words, first)
+func (e *entry) spell(words []uint32, a *effect.Access) []uint32 {
+	words = append(words, a.Lanes...)
+	for w := 0; !a.Affine.Valid && w < len(a.Lanes); w++ {
+		words = e.pack(words, a.Lanes[w], (*shadow.Warp)(a.Offsets[w*effect.WarpSize:]))
 	}
-	return true
+	return words
 }
 
 // add logs an access if the filter shows that it conflicts with none.
@@ -169,7 +178,7 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 		grown = max(g.paid/4, len(g.entries)*entryBytes+len(g.words)*4-g.paid)
 		g.paid += grown
 	}
-	if grown > 0 && 2*a.Lanes.Count() < len(a.Lanes)*effect.WarpSize {
+	if g.paid > cellBytes*g.lanes {
 		grown *= sparseCost
 	}
 	switch r := g.area; {
@@ -187,7 +196,9 @@ func (g *log) add(l *Launch, first mark, a *effect.Access) bool {
 	return true
 }
 
-func (g *log) forget() { g.entries, g.words, g.older, g.indexed, g.paid = nil, nil, nil, 0, 0 }
+func (g *log) forget() {
+	g.entries, g.words, g.older, g.indexed, g.paid, g.lanes = nil, nil, nil, 0, 0, 0
+}
 
 // mostOutgrown bounds the bytes that get a history, at four times their size, only because their logs grew too long.
 var mostOutgrown int64 = 256 << 20
@@ -235,14 +246,19 @@ func (g *log) covers(l *Launch, e, next *entry, a *effect.Access) (covers, same 
 		int(e.size)*int(e.count) < a.Size*a.Count || skip < 0 || skip+len(a.Lanes) > int(e.warps) {
 		return false, false
 	}
-	old := g.access(e)
-	if !a.Lanes.Within(old.Lanes[skip:]) {
+	words := g.words[e.at:]
+	if !a.Lanes.Within(words[skip:e.warps]) {
 		return false, false
 	}
-	identical := skip == 0 && slices.Equal(a.Lanes, old.Lanes)
-	if covers = true; identical && a.Affine.Valid && e.affine.Valid {
+	identical := skip == 0 && slices.Equal(a.Lanes, words[:e.warps])
+	switch covers = true; {
+	case identical && a.Affine.Valid && e.affine.Valid:
 		covers = a.Affine == e.affine
-	} else {
+	case identical && !a.Affine.Valid && !e.affine.Valid && e.size == next.size:
+		g.offsets = next.spell(g.offsets[:0], a)
+		covers = len(g.offsets) <= len(words) && slices.Equal(g.offsets, words[:len(g.offsets)])
+	default:
+		old := g.access(e)
 		var mine, theirs [effect.WarpSize]uint32
 		for w := 0; w < len(a.Lanes) && covers; w++ {
 			if m := a.Lanes[w]; m != 0 {

@@ -129,11 +129,7 @@ func (c *Checker) dropWriteBacks() bool {
 	var room [effect.WarpSize]uint32
 	for i, m := range a.Lanes {
 		offsets := c.launch.cluster.WarpOffsets(a, i, &room)
-		for rest.offsets = append(rest.offsets, offsets[:]...); m != 0; m &= m - 1 {
-			if lane := effect.Lowest(m); a.Rewrites(i*effect.WarpSize+lane, int(offsets[lane])) {
-				rest.lanes[i] &^= m & -m
-			}
-		}
+		rest.offsets, rest.lanes[i] = append(rest.offsets, offsets[:]...), m&^a.Rewrites(i, offsets)
 	}
 	if !slices.Equal(rest.lanes, a.Lanes) {
 		rest.Access, c.access = *a, &rest.Access

@@ -83,15 +83,20 @@ func (f *filter) setComb(p plane, rows *effect.ByteRows) (found planeSet) {
 	for at := 0; at < 64; at += pitch {
 		comb |= (1<<width - 1) << at
 	}
-	for index, next := first/64, first%64; index*64 < end; index++ {
-		want := comb << next
-		if index > first/64 && next+width > pitch { // a row has begun in the word before
-			want |= 1<<(next+width-pitch) - 1
+	for index, next, lag := first/64, first%64%pitch, 64%pitch; index*64 < end; index++ {
+		want := comb << (next & 63)
+		if next+width > pitch { // a row has begun in the word before
+			want |= 1<<((next+width-pitch)&63) - 1
+		}
+		if index == first/64 {
+			want &= math.MaxUint64 << (first % 64)
 		}
 		if want &= math.MaxUint64 >> max(64*index+64-end, 0); want != 0 {
 			found |= f.setWord(p, uint32(index), want)
 		}
-		next = ((next-64)%pitch + pitch) % pitch
+		if next -= lag; next < 0 {
+			next += pitch
+		}
 	}
 	return found
 }

@@ -171,7 +171,7 @@ func newBlock(c *cluster, rank int) *block {
 		b.storage(&b.temp[c])
 	}
 	*b = block{
-		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: b.warps, temp: b.temp, offsets: b.offsets,
+		loopSet: r.loopSet, loops: r.loopSet.loops(), warps: b.warps, temp: b.temp, stock: b.stock, offsets: b.offsets,
 		xs: r.layout.Xs, ys: r.layout.Ys, extent: r.layout.Extent(), planes: r.layout.Shape.Z > 1,
 		plain: r.instance.Program.Plain, watched: r.launch.Watcher != nil, run: r, cluster: c, rank: rank,
 	}

@@ -11,9 +11,7 @@ import (
 // storage returns v's lanes, whatever they hold.
 func (b *block) storage(v *value) []uint32 {
 	if v.Lanes == nil {
-		// The spare room keeps a predicate's few words off another core's cache line.
-		n := b.warps * register.WarpWords[v.Class]
-		v.Lanes = make([]uint32, n, max(n, 16))
+		v.Lanes = b.stock.Take(v.Class, b.warps)
 	}
 	return v.Lanes
 }

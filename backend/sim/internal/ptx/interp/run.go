@@ -120,7 +120,8 @@ func (r *Run) recycle() {
 	}
 	for _, c := range r.spare {
 		for _, b := range c.blocks {
-			*b = block{temp: b.temp, offsets: b.offsets, warps: b.warps}
+			b.stock.Add(b.root.regs)
+			*b = block{temp: b.temp, stock: b.stock, offsets: b.offsets, warps: b.warps}
 			spareBlocks.Put(b)
 		}
 	}

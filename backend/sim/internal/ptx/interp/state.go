@@ -165,6 +165,7 @@ type block struct {
 	extent  affine.Block         // the greatest of those
 	temp    [ir.ClassCount]value // the first temporaries, and then the rest
 	temps   [ir.ClassCount][]*value
+	stock   register.Stock
 
 	run          *Run
 	cluster      *cluster

@@ -42,3 +42,27 @@ func (v *Register) Words(w int) *[warpSize]uint32 { return (*[warpSize]uint32)(v
 func (v *Register) Wides(w int) *[warpSize]uint64 {
 	return (*[warpSize]uint64)(unsafe.Pointer((*[2 * warpSize]uint32)(v.Lanes[w*2*warpSize:])))
 }
+
+// Stock is the lanes of registers that a block no longer uses, by class. They all have as many warps.
+type Stock [ir.ClassCount][][]uint32
+
+// Take returns lanes that may hold anything.
+func (s *Stock) Take(class ir.Class, warps int) (lanes []uint32) {
+	if last := len(s[class]) - 1; last >= 0 {
+		lanes, s[class] = s[class][last], s[class][:last]
+		return lanes
+	}
+	// The spare room keeps a predicate's few words off another core's cache line.
+	n := warps * WarpWords[class]
+	return make([]uint32, n, max(n, 16))
+}
+
+// Add takes the lanes of registers that are never used again.
+func (s *Stock) Add(all []Register) {
+	const most = 256
+	for i := range all {
+		if v := &all[i]; v.Lanes != nil && len(s[v.Class]) < most {
+			s[v.Class] = append(s[v.Class], v.Lanes)
+		}
+	}
+}
