@@ -11,8 +11,9 @@
 // [ErrInvalidHandle].
 //
 // Close closes the handles made from the receiver first, works after a sticky
-// error, and does nothing the second time. It may race with other calls. No
-// finalizer closes a handle, and the simulator reports what is left open as a leak.
+// error, and does nothing the second time. It may race with other calls, and
+// waits for a Close that is under way. No finalizer closes a handle, and
+// the simulator reports what is left open as a leak.
 //
 // # Errors
 //

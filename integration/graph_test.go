@@ -105,3 +105,26 @@ func TestRacingClosesAreAllRefusedDuringACapture(t *testing.T) {
 	require.NoError(t, pool.Trim(0))
 	require.NoError(t, pool.Close())
 }
+
+func TestASecondCloseReturnsOnlyOnceTheChildrenAreClosed(t *testing.T) {
+	gpu, s := newContext(t, openLibrary(t, libcuda(t)), 0)
+	var events []cu.Event
+	for range 20 { // children close in any order, and each buffer waits for the work
+		must(gpu.AllocHost(64, 0))(t)
+		events = append(events, must(gpu.NewEvent(0))(t))
+	}
+	release, first := make(chan struct{}), make(chan error)
+	require.NoError(t, s.HostFunc(func() { <-release }))
+	go func() { first <- gpu.Close() }()
+	require.Eventually(t, func() bool {
+		_, _, err := gpu.MemInfo()
+		return err != nil
+	}, time.Minute, time.Millisecond)
+	time.AfterFunc(50*time.Millisecond, func() { close(release) })
+	require.NoError(t, gpu.Close())
+	for _, e := range events {
+		_, err := e.Query()
+		assert.ErrorIs(t, err, cu.ErrInvalidHandle)
+	}
+	require.NoError(t, <-first)
+}

@@ -43,7 +43,7 @@ type handle struct {
 	beforeClose func() error
 	// refusable is set if a capture's mode can forbid destroy, which then changes nothing.
 	refusable bool
-	// closing is held by the Close of such a handle: until the driver answers, closedBit may yet be taken back.
+	// closing is held by Close. Until that returns, children may be open and closedBit may be taken back.
 	closing sync.Mutex
 
 	mu       sync.Mutex
@@ -169,15 +169,13 @@ func (h *handle) adopt(op string, child *handle, kind string, destroy func() err
 }
 
 func (h *handle) Close() error {
-	if h.refusable {
-		if !h.closing.TryLock() {
-			if insideHostFunc() { // the other may be waiting for it
-				return errInHostFunc("Close")
-			}
-			h.closing.Lock()
+	if !h.closing.TryLock() {
+		if insideHostFunc() { // the other may be waiting for it
+			return errInHostFunc("Close")
 		}
-		defer h.closing.Unlock()
+		h.closing.Lock()
 	}
+	defer h.closing.Unlock()
 	switch {
 	case h.closed():
 		return nil

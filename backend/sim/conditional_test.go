@@ -182,6 +182,28 @@ func TestASlowLoopIsNotTakenForAnEndlessOne(t *testing.T) {
 			end(r)
 			assert.Empty(t, r.found(sim.Deadlock), name)
 			assert.Greater(t, time.Since(began), 150*time.Millisecond, name)
+		}, sim.WithStall(10*time.Millisecond))
+	}
+}
+
+func TestACloseWaitsForFewTurnsOnlyForSoLong(t *testing.T) {
+	for cancels, most := range map[bool]time.Duration{false: 40 * time.Millisecond, true: 10 * time.Millisecond} {
+		inBubble(t, func(t *testing.T, r *rig) {
+			first, second := r.steered(), r.steered()
+			for _, s := range []steered{first, second} {
+				_, body := s.body(cu.ConditionalWhile, s.condition(startsTrue))
+				s.add(body, tripleFill(s.words("", 0, 0, 0)))
+			}
+			for _, stream := range []cu.Stream{first.launch(), second.launch()} {
+				if cancels {
+					ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+					require.ErrorIs(t, stream.Synchronize(ctx), context.DeadlineExceeded)
+					cancel()
+				}
+			}
+			began := time.Now()
+			requireMentions(t, r.drv.Close(), "a while node that does not end")
+			assert.Less(t, time.Since(began), most)
 		}, sim.WithStall(time.Millisecond))
 	}
 }

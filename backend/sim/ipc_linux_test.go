@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -309,6 +310,24 @@ func TestAPeerThatNeverComesIsWaitedForOnce(t *testing.T) {
 		a.ok(other.MemOps(cu.Wait32(flag, cu.EQ, 2)))
 		assert.GreaterOrEqual(t, lasts(func() error { return other.Synchronize(t.Context()) }), time.Minute, "a new wait")
 	}, sim.WithStall(stall))
+}
+
+func TestAnotherDeadlockTakesNoTimeFromAWaitForAPeer(t *testing.T) {
+	twoProcesses(t, func(t *testing.T, a, b *rig) {
+		flag, never, s, stuck := a.words("", 0), a.words("", 0), a.stream(""), a.stream("")
+		ticket := a.ticket(flag)
+		a.ok(stuck.MemOps(cu.Wait32(never, cu.EQ, 1)))
+		require.ErrorIs(t, stuck.Synchronize(t.Context()), sim.ErrStalled)
+		a.ok(s.MemOps(cu.Wait32(flag, cu.EQ, 1)))
+		require.ErrorIs(t, a.gpu.Free(never), sim.ErrStalled)
+		var peer sync.WaitGroup
+		defer peer.Wait()
+		peer.Go(func() {
+			time.Sleep(10 * time.Second)
+			b.put(b.imports(ticket).Ptr(), 1)
+		})
+		require.NoError(t, s.Synchronize(t.Context()))
+	}, sim.WithStall(time.Second))
 }
 
 func TestAWaitOnTheMemoryOfAnExporterThatIsGoneFails(t *testing.T) {

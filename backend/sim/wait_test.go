@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"context"
+	"io"
 	"testing"
 	"time"
 
@@ -182,17 +183,19 @@ func TestCloseEndsTheWaitOfAnotherGoroutine(t *testing.T) {
 	})
 }
 
-func TestASecondCloseReturnsOnlyOnceTheContextIsClosed(t *testing.T) {
-	inBubble(t, func(t *testing.T, r *rig) {
-		first := make(chan error)
-		r.ok(r.stream("").HostFunc(func() { time.Sleep(time.Second) }))
-		go func() { first <- r.gpu.Close() }()
-		time.Sleep(time.Millisecond)
-		r.ok(r.gpu.Close())
-		_, _, err := r.gpu.MemInfo()
-		require.ErrorIs(t, err, cu.ErrInvalidHandle)
-		r.ok(<-first)
-	})
+func TestASecondCloseReturnsOnlyOnceAllIsClosed(t *testing.T) {
+	for _, of := range []func(*rig) io.Closer{func(r *rig) io.Closer { return r.gpu }, func(r *rig) io.Closer { return r.drv }} {
+		inBubble(t, func(t *testing.T, r *rig) {
+			first := make(chan error)
+			r.ok(r.stream("").HostFunc(func() { time.Sleep(time.Second) }))
+			go func() { first <- of(r).Close() }()
+			time.Sleep(time.Millisecond)
+			r.ok(of(r).Close())
+			_, _, err := r.gpu.MemInfo()
+			require.ErrorIs(t, err, cu.ErrInvalidHandle)
+			r.ok(<-first)
+		})
+	}
 }
 
 // everyWait holds a call of each kind that waits for s.

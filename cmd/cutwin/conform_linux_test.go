@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"testing"
 
@@ -16,6 +17,9 @@ import (
 func TestARunThatEndsEarlyKeepsWhatItHas(t *testing.T) {
 	t.Parallel()
 	const running = "memop/wait32/geq/wraps"
+	if signal.Ignored(syscall.SIGHUP) { // under nohup; a signal that is handled here has its default in a child
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	to := func(whom string, signal syscall.Signal) string { return fmt.Sprint(int(signal), " ", whom) }
 	for name, c := range map[string]struct {
 		trouble   string

@@ -95,7 +95,7 @@ func (d *Detector) deadlock(w Wait, what string) error {
 		d.Log.Add(report.New(report.Deadlock, key, "%s %v", w.Call, text))
 	}
 	d.lastAt = d.Machine.Sched.Moves() + 1
-	if !w.closing { // which waits for no other process
+	if !w.closing && !w.again { // those wait for no other process
 		d.giveUpAbroad()
 	}
 	return &cu.Error{Code: cu.ErrTimeout, Cause: ErrStalled, Detail: "the host " + text.String()}

@@ -36,8 +36,6 @@ type Detector struct {
 	implicit []*implicitWait
 	// forlorn is the work that waited for another process at that deadlock.
 	forlorn map[*sched.Op]bool
-	// cancelled is the last loop for which a wait was cancelled.
-	cancelled *exec.Op
 }
 
 // Wait is a call's wait for device work.
@@ -49,6 +47,8 @@ type Wait struct {
 	Implicit, Full bool
 	// closing marks the wait of a Close, which must return, and exiting that of a program's end too.
 	closing, exiting bool
+	// again marks one that gives up at once, since nothing has moved after a deadlock.
+	again bool
 }
 
 func (w *Wait) await(waiting bool) {
@@ -73,8 +73,7 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 	}
 	patience := d.Stall
 	// The deferred clean-up of a deadlocked test should not wait again for each buffer.
-	again := w.Implicit && d.stillDeadlocked() && (w.closing || !d.Machine.Sched.CPUCanRelease())
-	if again {
+	if w.again = w.Implicit && d.stillDeadlocked() && (w.closing || !d.Machine.Sched.CPUCanRelease()); w.again {
 		patience = 0
 	} else if d.OthersMayAct != nil && !d.StallSet {
 		patience = glance
@@ -90,7 +89,7 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 			return d.gaveUp(w, err)
 		case d.Machine.DeliverAll(): // another thread may be polling for it
 			continue
-		case !again && !w.closing && len(d.headsAbroad()) > 0 && waited < d.patienceAbroad(w):
+		case !w.again && !w.closing && len(d.headsAbroad()) > 0 && waited < d.patienceAbroad(w):
 			if patience = min(d.Stall, glance); !told && waited >= d.Stall {
 				told = true
 				d.stillWaiting(w)
@@ -99,7 +98,7 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 		case d.stuckAbroad(w) && !w.closing:
 			return d.deadlock(w, stalledFor(waited))
 		case patience != d.Stall:
-			if again || d.whoCanEnd(w.Targets) == newCall && d.OthersMayAct != nil && !d.OthersMayAct() {
+			if w.again || d.whoCanEnd(w.Targets) == newCall && d.OthersMayAct != nil && !d.OthersMayAct() {
 				return d.deadlock(w, stalledFor(0))
 			}
 		case d.hopeless(w, ctx.Done() != nil):
@@ -188,16 +187,17 @@ func (d *Detector) outlast(ctx context.Context, w Wait, patience time.Duration) 
 		}
 		if stayed += length; now.op == nil || now != last {
 			last, stayed = now, 0
-		} else if stayed >= d.Stall && !d.mayBeSlow(now.op) {
+		} else if stayed >= d.Stall && !d.mayBeSlow(now.op, stayed) {
 			return endless
 		}
 	}
 }
 
 // mayBeSlow reports whether op is a loop of few turns so far, which nobody has given up on and the step limit bounds.
-func (d *Detector) mayBeSlow(op *exec.Op) bool {
-	const manyTurns = 10_000
-	return op.Looping() && op.Turns() < manyTurns && op != d.cancelled && d.Machine.StepLimit != 0
+func (d *Detector) mayBeSlow(op *exec.Op, waited time.Duration) bool {
+	const manyTurns, manyStalls = 10_000, 30
+	loop := op.Loop()
+	return loop != nil && *loop.Turns < manyTurns && waited/manyStalls < d.Stall && !loop.GivenUp && d.Machine.StepLimit != 0
 }
 
 // runningKernel returns the kernel that holds up the targets, or nil.
@@ -211,7 +211,7 @@ func (d *Detector) runningKernel(targets []*sched.Op) *exec.Op {
 // runningLoop returns the outermost while node that holds up the targets, or nil.
 func (d *Detector) runningLoop(targets []*sched.Op) *exec.Op {
 	for _, head := range d.Machine.Sched.Blockers(targets...) {
-		if op := exec.Of(head); op.Looping() {
+		if op := exec.Of(head); op.Loop() != nil {
 			return op
 		}
 	}
@@ -227,8 +227,10 @@ func (d *Detector) gaveUp(w Wait, err error) error {
 		d.Machine.Sched.Quiesce()
 		return d.deadlock(w, err.Error())
 	}
-	if loop := d.runningLoop(w.Targets); loop != nil {
-		d.cancelled = loop
+	for i := 0; i < len(w.Targets) && d.Machine.Conditions.Any(); i++ {
+		if loop := d.runningLoop(w.Targets[i : i+1]); loop != nil {
+			loop.Loop().GivenUp = true
+		}
 	}
 	if k := d.runningKernel(w.Targets); k != nil {
 		return fmt.Errorf("%w: %v %v", err, k.Owner, k.Doing())

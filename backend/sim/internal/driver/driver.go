@@ -62,6 +62,7 @@ type driver struct {
 	children                   set[child]
 	captures                   []*capture
 	closed                     bool
+	ended                      chan struct{} // is closed when the first Close returns
 	// thread is set when the calls come from C.
 	thread simext.Thread
 	// saidIsotropic is set once the log has said that anisotropy is not simulated.
@@ -183,10 +184,17 @@ func (d *driver) Close() error {
 	const op = "Driver.Close"
 	err := d.enter()
 	defer d.leave()
-	if err != nil || d.closed {
+	if err != nil {
 		return apierr.WithOp(op, err)
 	}
-	d.closed = true
+	if d.closed { // though the first Close may still be waiting for work
+		d.Sched.Unlock()
+		defer d.Sched.Lock()
+		<-d.ended
+		return nil
+	}
+	d.closed, d.ended = true, make(chan struct{})
+	defer close(d.ended)
 	err = d.finish(op, d.contexts...)
 	for _, core := range slices.Clone(d.contexts) {
 		core.destroy()

@@ -20,6 +20,8 @@ type Conditional struct {
 	Submit func(op *Op, body int)
 	// Turns counts those of all the loops of one launch.
 	Turns *int64
+	// GivenUp says that a wait for it has been cancelled.
+	GivenUp bool
 }
 
 // Declare implements [command.Command]. Like a kernel's, its effects are known only as it runs.
@@ -107,14 +109,13 @@ func (op *Op) Within(parent *Op) { op.Submitted = parent.Submitted }
 // FollowSoFar orders op after what parent, which is running, has done so far.
 func (op *Op) FollowSoFar(parent *Op) { op.Clock.Join(&parent.Clock) }
 
-// Looping reports whether op is a while node that has begun.
-func (op *Op) Looping() bool {
-	cmd, ok := op.cmd.(*Conditional)
-	return ok && op.Began && cmd.Type == cu.ConditionalWhile
+// Loop returns op's command if it is a while node that has begun, and else nil.
+func (op *Op) Loop() *Conditional {
+	if cmd, ok := op.cmd.(*Conditional); ok && op.Began && cmd.Type == cu.ConditionalWhile {
+		return cmd
+	}
+	return nil
 }
-
-// Turns returns those that a while node and the other loops of its launch have begun.
-func (op *Op) Turns() int64 { return *op.cmd.(*Conditional).Turns }
 
 // SetConditional implements [interp.Environment].
 func (k *kernel) SetConditional(handle uint64, value uint32) (refusal string) {
