@@ -451,3 +451,10 @@ func TestAtomicsOfTwoProcessesLoseNothing(t *testing.T) {
 	a.ok(<-done)
 	assert.EqualValues(t, 2*4*32*2000, a.wordAt(ptr))
 }
+
+func TestAnExportPastTheTouchLimitReturnsNoFile(t *testing.T) {
+	r := newRig(t, sim.WithTouchLimit(2*mib))
+	file, err := got[cu.PhysicalMemory](r)(r.gpu.NewPhysical(4*mib, cu.PhysicalConfig{Location: cu.OnDevice(0), Shareable: true})).Export()
+	require.ErrorIs(t, err, cu.ErrOutOfMemory)
+	assert.Nil(t, file)
+}

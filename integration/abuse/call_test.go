@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"runtime/debug"
@@ -132,8 +133,8 @@ func (p *player) check(c call, results []reflect.Value, err error, wasClosed, mi
 		if slices.ContainsFunc(results, func(v reflect.Value) bool { return isHandle(v.Type()) && v.IsNil() }) {
 			p.failf(c, "it returned neither a handle nor an error")
 		}
-	case slices.ContainsFunc(results, func(v reflect.Value) bool { return isHandle(v.Type()) && !v.IsNil() }):
-		p.failf(c, "it returned a handle with the error %v", err)
+	case slices.ContainsFunc(results, func(v reflect.Value) bool { return v.Type().Implements(reflect.TypeFor[io.Closer]()) && !v.IsNil() }):
+		p.failf(c, "it returned a handle or a file with the error %v", err)
 	case errors.Is(err, context.Canceled) || errors.Is(err, errBrokenWriter):
 	case !errors.As(err, &failure) || failure.Op == "" || failure.Code == cu.Success:
 		p.failf(c, "its error is no *cu.Error with an Op and a Code: %#v", err)

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"os"
 
 	"github.com/cutwin/cutwin/backend/sim/internal/apierr"
 	"github.com/cutwin/cutwin/backend/sim/internal/effect"
@@ -145,8 +146,10 @@ func (h *handle) frame() (*driver, *handle) { return h.drv, h }
 
 // get is do for a call that has a result.
 func get[T any](c caller, op string, body func() (T, error)) (v T, err error) {
+	var made bool
 	keep := func() (err error) {
 		v, err = body()
+		made = err == nil
 		return err
 	}
 	if d, h := c.frame(); h != nil {
@@ -154,7 +157,18 @@ func get[T any](c caller, op string, body func() (T, error)) (v T, err error) {
 	} else {
 		err = d.do(op, keep)
 	}
+	if made && err != nil { // it has gone past the touch limit
+		return withdraw(v), err
+	}
 	return v, err
+}
+
+// withdraw returns no result in place of one. A handle ends with its context, but nobody would close a file.
+func withdraw[T any](result T) (none T) {
+	if file, ok := any(result).(*os.File); ok {
+		_ = file.Close() // nothing was written
+	}
+	return none
 }
 
 // as implements As for the handle h.
