@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/cutwin/cutwin/backend/nvidia"
 	"github.com/cutwin/cutwin/cu"
@@ -127,4 +128,24 @@ func TestASecondCloseReturnsOnlyOnceTheChildrenAreClosed(t *testing.T) {
 		assert.ErrorIs(t, err, cu.ErrInvalidHandle)
 	}
 	require.NoError(t, <-first)
+}
+
+func TestACaptureThatRacesWithItsStreamsCloseEndsWithIt(t *testing.T) {
+	gpu, _ := newContext(t, openLibrary(t, libcuda(t)), 0)
+	others := goleak.IgnoreCurrent()
+	for range 300 {
+		s := must(gpu.NewStream(cu.StreamConfig{}))(t)
+		var capturers sync.WaitGroup
+		for range 4 {
+			capturers.Go(func() {
+				for !errors.Is(s.BeginCapture(cu.CaptureConfig{Mode: cu.CaptureRelaxed}), cu.ErrInvalidHandle) {
+					runtime.Gosched()
+				}
+			})
+		}
+		runtime.Gosched()
+		require.NoError(t, s.Close())
+		capturers.Wait()
+	}
+	goleak.VerifyNone(t, others) // each capture has a goroutine
 }

@@ -173,7 +173,7 @@ func (s *stream) EndCapture() (cu.Graph, error) {
 
 // abandonCaptures ends those that began on h or a stream below it. They would keep
 // their threads, and could make the driver refuse to free memory.
-func (h *handle) abandonCaptures() error {
+func (h *handle) abandonCaptures() {
 	h.drv.graphs.Lock()
 	defer h.drv.graphs.Unlock()
 	for c := range h.drv.graphs.captures {
@@ -183,7 +183,6 @@ func (h *handle) abandonCaptures() error {
 			}
 		}
 	}
-	return nil
 }
 
 // drainContext waits for the context ahead of a call that frees something. That

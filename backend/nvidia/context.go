@@ -64,7 +64,7 @@ type gpuContext struct {
 func (d *device) newContext(op string, raw abi.Context, end func() (status, bool)) (*gpuContext, error) {
 	c := &gpuContext{dev: d, core: d.drv.retainCore(raw)}
 	c.api = api{table: d.drv.api.table, context: raw}
-	c.beforeClose = c.abandonCaptures
+	c.captures = true
 	c.defaultStream = &stream{owner: c, raw: abi.StreamLegacy, isDefault: true}
 	err := d.drv.adopt(op, &c.handle, "context", func() error {
 		var errs []error

@@ -41,7 +41,7 @@ func open(c config) (cu.Driver, error) {
 	}
 	d := &driver{library: lib.Library, arenaCalls: lib.arenaCalls, cores: map[abi.Context]*contextCore{}}
 	d.drv, d.api = d, lib.api
-	d.beforeClose = d.abandonCaptures
+	d.captures = true
 	d.state.Store(oneUser)
 
 	// The log explains a failed cuInit, if the driver will give it that early.

@@ -41,6 +41,8 @@ type handle struct {
 	self own
 	// beforeClose, if set, runs while the handle is still open, and can refuse.
 	beforeClose func() error
+	// captures is set if it is a stream, or has some.
+	captures bool
 	// refusable is set if a capture's mode can forbid destroy, which then changes nothing.
 	refusable bool
 	// closing is held by Close. Until that returns, children may be open and closedBit may be taken back.
@@ -209,6 +211,9 @@ func (h *handle) shut() error {
 
 // detach ends the owner's use of a handle that it has marked closed.
 func (h *handle) detach() error {
+	if h.captures { // only now can no other begin
+		h.abandonCaptures()
+	}
 	if p := h.parent; p != nil {
 		p.mu.Lock()
 		delete(p.children, h)

@@ -90,7 +90,7 @@ func borrowStream(arg cu.Context, raw uintptr) (cu.Stream, error) {
 		if context != c.api.context {
 			return nil, errorf(op, cu.ErrInvalidContext, "the stream %#x does not belong to %v", raw, c)
 		}
-		s.beforeClose = s.abandonCaptures
+		s.captures = true
 		return s, c.adopt(op, &s.handle, "stream", nil)
 	})
 }

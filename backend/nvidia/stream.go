@@ -34,7 +34,7 @@ func (c *gpuContext) NewStream(config cu.StreamConfig) (cu.Stream, error) {
 			return nil, err
 		}
 		s := &stream{raw: raw, owner: c}
-		s.beforeClose = s.abandonCaptures
+		s.captures = true
 		s.SetLabel(config.Label)
 		return s, c.adopt(op, &s.handle, "stream", func() error { return s.check(s.api.cuStreamDestroy(raw), nil) })
 	})
