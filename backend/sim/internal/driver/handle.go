@@ -74,7 +74,7 @@ func (h *handle) do(op string, body func() error) error {
 	if err == nil {
 		err = body()
 	}
-	if h.core != nil && h.core.CheckBudget(h) {
+	if h.core != nil && h.core.CheckBudget(h) && (err != nil || !allocatesFromPool(op)) {
 		err = h.core.Sticky
 	}
 	if err == nil {
@@ -84,6 +84,11 @@ func (h *handle) do(op string, body func() error) error {
 		h.drv.returned(h.core, err)
 	}
 	return apierr.WithOp(op, err)
+}
+
+// allocatesFromPool reports whether a call makes memory that outlasts its context, so that its caller must get the address.
+func allocatesFromPool(op string) bool {
+	return op == "cuMemAllocAsync" || op == "cuMemAllocFromPoolAsync"
 }
 
 // close is the frame of a Close.
