@@ -125,7 +125,7 @@ func TestASecondCloseReturnsOnlyOnceTheChildrenAreClosed(t *testing.T) {
 	require.NoError(t, gpu.Close())
 	for _, e := range events {
 		_, err := e.Query()
-		assert.ErrorIs(t, err, cu.ErrInvalidHandle)
+		require.ErrorIs(t, err, cu.ErrInvalidHandle)
 	}
 	require.NoError(t, <-first)
 }
