@@ -462,7 +462,9 @@ func TestAnExportPastTheTouchLimitReturnsNoFile(t *testing.T) {
 func TestPoolMemoryIsNotLostWithAContextThatFailsDuringItsAllocation(t *testing.T) {
 	r := newRig(t, sim.WithTouchLimit(2*mib))
 	s, pool := r.stream(""), got[cu.Pool](r)(got[cu.Device](r)(r.drv.Device(0)).NewPool(cu.PoolConfig{Shareable: true}))
-	got[cu.PoolTicket](r)(pool.ExportPointer(got[cu.DevicePtr](r)(s.AllocFrom(pool, 4*mib)))) // no context has yet heard that this is too much
+	large := got[cu.DevicePtr](r)(s.AllocFrom(pool, 4*mib))
+	r.ok(s.Synchronize(t.Context()))
+	got[cu.PoolTicket](r)(pool.ExportPointer(large)) // no context has yet heard that this is too much
 	assert.NotZero(t, got[cu.DevicePtr](r)(s.AllocFrom(pool, 1)))
 	require.ErrorIs(t, s.Synchronize(t.Context()), cu.ErrOutOfMemory)
 }

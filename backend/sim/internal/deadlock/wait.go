@@ -96,6 +96,12 @@ func (d *Detector) Wait(ctx context.Context, w Wait) error {
 			}
 			continue
 		case d.stuckAbroad(w) && !w.closing:
+			// The other process may have stored and ended since the last look.
+			if err := d.outlast(ctx, w, 0); !errors.Is(err, sched.ErrStuck) {
+				return d.gaveUp(w, err)
+			} else if d.Machine.Sched.Moves() != moves {
+				continue
+			}
 			return d.deadlock(w, stalledFor(waited))
 		case patience != d.Stall:
 			if w.again || d.whoCanEnd(w.Targets) == newCall && d.OthersMayAct != nil && !d.OthersMayAct() {

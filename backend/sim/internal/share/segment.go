@@ -218,12 +218,14 @@ type Company struct {
 
 // Company returns that of one segment.
 func (g *Segment) Company() Company {
+	// A visitor that comes or goes while the lock is looked at is counted only before or only after.
+	visited := g.visitors().Load() > 0
 	switch ownedByMaker := g.Kind != Physical; {
 	case g.Opened && ownedByMaker && !isLocked(g.file, makerLock):
 		return Company{Lost: true}
 	case isLocked(g.file, heldLock):
 		return Company{Present: true}
-	case g.visitors().Load() > 0:
+	case visited && g.visitors().Load() > 0:
 		return Company{Lost: true}
 	default:
 		return Company{Expected: true}
